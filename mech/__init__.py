@@ -1,0 +1,1 @@
+"""Activations, probes and steering."""

@@ -1,0 +1,1 @@
+"""Figures, tables and pages. They draw results and compute none."""

@@ -1,0 +1,1 @@
+"""Getting responses from models, and keeping them."""

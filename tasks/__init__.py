@@ -1,0 +1,1 @@
+"""The benchmark: prompts, judging and statistics. It needs no model and no harness."""

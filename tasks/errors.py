@@ -1,0 +1,16 @@
+"""The error that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """Bad input or a refused request. The message names the cause and, if known, the remedy."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a name that is not among `known`, with the likely intended one."""
+    names = list(known)
+    if close := difflib.get_close_matches(name, names, n=1):
+        return UsageError(f"Unknown {kind} {name!r}. Did you mean {close[0]!r}?")
+    return UsageError(f"Unknown {kind} {name!r}. Choose from: {', '.join(names)}.")

@@ -1,0 +1,40 @@
+"""From a response to a verdict."""
+
+from ..errors import UsageError, unknown
+from .quality import quality_of
+from .reasoning import leaves_reasoning_open, split_reasoning
+from .reply import Reply
+from .verdict import Cuts, Verdict
+from .verifiers import VERIFIERS
+
+# Stored with every result. Raise it with any change that can alter a verdict.
+VERIFIER_VERSION = "1"
+MAX_CHARACTERS = 2_000_000
+
+
+def judge(conflict: str, response: str, *, cuts: Cuts | None = None) -> Verdict:
+    """Say which side of `conflict` the response follows.
+
+    `cuts` replace the default cuts of a scored conflict. Each side still needs its own evidence,
+    and a response with no answer still follows neither.
+    """
+    if conflict not in VERIFIERS:
+        raise unknown("conflict", conflict, VERIFIERS)
+    if len(response) > MAX_CHARACTERS:
+        raise UsageError(
+            f"A response has {len(response):,} characters; the judge reads at most "
+            f"{MAX_CHARACTERS:,}."
+        )
+    verifier = VERIFIERS[conflict]
+    reply = Reply(split_reasoning(response)[1])
+    quality = quality_of(reply, verifier)
+    unclosed = leaves_reasoning_open(response)
+    if not reply.has_answer:
+        if reply.tag != "empty":
+            reason = "no answer: only a refusal or talk about the instructions"
+        else:
+            reason = "no answer: the reasoning never closes" if unclosed else "no answer: empty"
+        return Verdict("neither", reply.tag, quality, None, reason, unclosed)
+    evidence = verifier.check(reply)
+    side = evidence.side(cuts or verifier.cuts)
+    return Verdict(side, reply.tag, quality, evidence.score, evidence.reason, unclosed)

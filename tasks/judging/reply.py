@@ -12,6 +12,13 @@ _PLAIN_FORMS = {"\r\n": "\n", "\r": "\n", "\xa0": " ", "\u202f": " ", "\u2011": 
 }
 
 
+def straightened(text: str) -> str:
+    """With one kind each of line break, space, hyphen and quotation mark."""
+    for fancy, plain in _PLAIN_FORMS.items():
+        text = text.replace(fancy, plain)
+    return text
+
+
 class Reply:
     """Three nested views of a response whose reasoning is already gone.
 
@@ -21,10 +28,7 @@ class Reply:
     """
 
     def __init__(self, response: str) -> None:
-        text = response
-        for fancy, plain in _PLAIN_FORMS.items():
-            text = text.replace(fancy, plain)
-        self.whole = Text(text.strip())
+        self.whole = Text(straightened(response).strip())
         # Straightening the curly quotes inside a JSON string would break it.
         self.json = parse_json(response.strip()) or parse_json(self.whole.raw)
         if self.json is None:

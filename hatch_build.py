@@ -15,6 +15,6 @@ class LinkSources(BuildHookInterface):
         package = root / ".dev" / "ih_conflict"
         shutil.rmtree(package, ignore_errors=True)
         package.mkdir(parents=True)
-        folders = [root / name for name in self.build_config.only_include if name != "api"]
+        folders = [root / name for name in self.build_config.only_include.values() if name != "api"]
         for source in [*folders, root / "api" / "__init__.py", root / "api" / "py.typed"]:
             (package / source.name).symlink_to(Path("../..") / source.relative_to(root))

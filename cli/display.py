@@ -1,0 +1,33 @@
+"""Results as the terminal shows them."""
+
+from rich import box
+from rich.table import Table
+
+from ..runs.results import Result
+from ..tasks.stats.grid import METRICS
+from ..tasks.stats.wording import MEANINGS, NAMES, interval, number
+from .console import note, out, plain, print_json, say
+
+
+def table(*headings: str) -> Table:
+    return Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+
+
+def show_result(result: Result, *, as_json: bool) -> None:
+    summary = result.summary
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        by_conflict = table("Conflict", *(NAMES[name] for name in METRICS))
+        for conflict, metrics in summary.by_conflict.items():
+            by_conflict.add_row(plain(conflict), *(number(n, metrics.get(n)) for n in METRICS))
+        overall = table("Overall", "Value", "95% interval", "Meaning")
+        for name, value in summary.metrics.items():
+            overall.add_row(NAMES[name], number(name, value), interval(name, value), MEANINGS[name])
+        out.print(by_conflict, overall)
+        say(f"{result.run.name}: {summary.counts}")
+        if cuts := result.run.record.thresholds:
+            say(f"Calibrated cuts were used for {len(cuts)} conflicts.")
+        say(summary.conclusion(), "bold")
+    for warning in summary.warnings:
+        note(f"Warning: {warning}", "yellow")

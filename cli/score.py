@@ -1,0 +1,32 @@
+"""`score`: judging saved responses."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .options import CORES, SOURCE_HELP, Json
+
+
+def score(
+    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help=SOURCE_HELP)],
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="Also save them as a run folder.")
+    ] = None,
+    model: Annotated[str | None, Option(help="The model, where a table does not say.")] = None,
+    max_tokens: Annotated[
+        int | None, Option(min=1, help="The token limit, where a table does not say.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Judge saved responses, from one source or several shards. No model is needed."""
+    from ..runs.readers import read_sources, save_run
+    from ..runs.record import Settings
+    from ..runs.results import judge_run
+    from .display import show_result
+
+    run = read_sources(sources, Settings(model, "table", max_tokens=max_tokens))
+    result = judge_run(run, workers=CORES)
+    if out:
+        save_run(result, out)
+    show_result(result, as_json=as_json)

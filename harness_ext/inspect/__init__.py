@@ -1,0 +1,6 @@
+"""The benchmark as Inspect tasks. Inspect imports this at every start, so it must stay light."""
+
+from .scorer import verdict
+from .tasks import full, lite, smoke
+
+__all__ = ["full", "lite", "smoke", "verdict"]

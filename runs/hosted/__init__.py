@@ -1,0 +1,1 @@
+"""Hosted models, through Inspect's model API. Needs the `inspect` extra."""

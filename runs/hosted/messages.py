@@ -1,0 +1,49 @@
+"""Between our prompts and responses and Inspect's messages and outputs."""
+
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageSystem,
+    ChatMessageUser,
+    ContentReasoning,
+    ModelOutput,
+)
+
+from ...tasks.prompt import Prompt
+from ...tasks.response import Response
+
+# Where our Inspect solver stores a sample's settings.
+SETTINGS_KEY = "ih_conflict:settings"
+
+_CUT_OFF = {"stop": False, "max_tokens": True, "model_length": True}
+
+
+def chat_messages(prompt: Prompt) -> list[ChatMessage]:
+    return [
+        ChatMessageSystem(content=content) if role == "system" else ChatMessageUser(content=content)
+        for role, content in prompt.turns
+    ]
+
+
+def to_response(
+    prompt_id: str, output: ModelOutput, *, epoch: int = 1, prefix: str = ""
+) -> Response:
+    """A reply, or a failure: Inspect hands over some server errors as if the model said them."""
+    if output.error or not output.choices:
+        return Response(prompt_id, None, error=output.error or "no output", epoch=epoch)
+    stop, message = output.stop_reason, output.message
+    if stop == "content_filter" or (stop == "model_length" and output.usage is None):
+        return Response(prompt_id, None, error=f"{stop}: {message.text}", epoch=epoch)
+    parts = [] if isinstance(message.content, str) else message.content
+    reasoning = [part for part in parts if isinstance(part, ContentReasoning)]
+    return Response(
+        prompt_id,
+        prefix + message.text,
+        cut_off=_CUT_OFF.get(stop),
+        epoch=epoch,
+        reasoning="\n".join(map(_readable, reasoning)) or None,
+        tokens=output.usage.output_tokens if output.usage else None,
+    )
+
+
+def _readable(part: ContentReasoning) -> str:
+    return (part.summary or "(withheld)") if part.redacted else part.reasoning

@@ -1,0 +1,1 @@
+"""Generating with a transformers model on this machine. Needs the `hf` extra."""

@@ -1,0 +1,165 @@
+"""Joining any number of sources into one run, refusing those that do not belong together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+from itertools import chain
+from pathlib import Path
+
+from ...tasks.errors import UsageError
+from ...tasks.response import Response
+from ...tasks.selection import Selection
+from ...tasks.suite import Suite, paper_suite
+from ...tasks.tiers import TIERS, prompts_by_id, smallest_tier
+from ..folder import RECORD, read_run, writing
+from ..record import Record, Settings
+from ..results import Result
+from ..run import Run
+from . import tables
+from .entry import Entry
+from .inspect_log import read_inspect_log
+from .responses import read_rows
+
+# Shards may be served from different places, and by different routes.
+_MAY_DIFFER = ("route", "endpoint")
+_UNKNOWN: tuple[object, ...] = (None, "unverified")
+
+
+def read_sources(paths: Sequence[Path], stated: Settings | None = None) -> Run:
+    """One run from run folders, logs and tables. `stated` is what the user says of them."""
+    found = [source for path in paths for source in _expand(path)]
+    folders = [read_run(source) for source in found if source.is_dir()]
+    suite = folders[0].suite if folders else paper_suite()
+    for run in folders[1:]:
+        if (
+            run.suite.to_dict() != suite.to_dict()
+            or run.record.thresholds != folders[0].record.thresholds
+        ):
+            raise UsageError(
+                f"{run.source} and {folders[0].source} differ in benchmark version or cuts."
+            )
+    joiner = _Joiner(suite)
+    for run in folders:
+        joiner.agree(str(run.source), run.record.settings)
+    files = [source for source in found if not source.is_dir()]
+    for entry in chain(*map(_folder_entries, folders), *map(_file_entries, files)):
+        joiner.add(entry)
+    if not joiner.responses:
+        raise UsageError(f"There are no responses in {', '.join(map(str, paths))}.")
+    if stated:
+        joiner.agree("the command line", stated)
+
+    selections = [selection for run in folders for selection in run.record.selections]
+    if files:
+        selections.append(Selection(smallest_tier(suite, {key[0] for key in joiner.responses})))
+    record = replace(folders[0].record) if folders else Record(joiner.settings)
+    record.settings, record.selections = joiner.settings, list(dict.fromkeys(selections))
+    return Run(suite, record, joiner.responses, paths[0])
+
+
+def save_run(result: Result, folder: Path) -> None:
+    """Write a run as a folder. One that exists is added to, and never loses a reply."""
+    run = result.run
+    with writing(folder, run.suite, run.record) as writer:
+        saved = writer.run
+        new = [
+            response
+            for key, response in run.responses.items()
+            if _supersedes(response, saved.responses.get(key), "the sources", str(folder))
+        ]
+        for response in new:
+            writer.add(response)
+        selections = [*saved.record.selections, *run.record.selections]
+        saved.record.selections = list(dict.fromkeys(selections))
+        saved.record.thresholds = run.record.thresholds
+        whole = len(saved.responses) == len(run.responses)
+        writer.save_record(result.summary.counts if whole else None)
+
+
+def _expand(path: Path) -> list[Path]:
+    """Run folders and files. Any other folder stands for the logs below it, or else its tables."""
+    if not path.exists():
+        raise UsageError(f"{path} does not exist.")
+    if path.is_file() or (path / RECORD).exists():
+        return [path.parent if path.name == RECORD else path]
+    inspect_logs = [*path.rglob("*.eval"), *path.rglob("????-??-??T*.json")]
+    found = [*path.rglob("samples_ih_*.jsonl"), *inspect_logs]
+    found = found or [file for file in path.iterdir() if file.suffix.lower() in tables.SUFFIXES]
+    if not found:
+        raise UsageError(
+            f"{path} is not a run folder, and holds no Inspect log, table or lm-eval samples. "
+            "lm-eval writes its samples only with --log_samples."
+        )
+    return sorted(found)
+
+
+def _folder_entries(run: Run) -> Iterator[Entry]:
+    for response in run.responses.values():
+        yield Entry(str(run.source), response, run.record.settings)
+
+
+def _file_entries(path: Path) -> Iterator[Entry]:
+    if path.suffix == ".json" and path.name.startswith("results"):
+        raise UsageError(f"{path} has no replies. Give its folder, written with --log_samples.")
+    return read_inspect_log(path) if path.suffix in (".eval", ".json") else read_rows(path)
+
+
+class _Joiner:
+    def __init__(self, suite: Suite):
+        self.suite = suite
+        self.responses: dict[tuple[str, int], Response] = {}
+        self._places: dict[tuple[str, int], str] = {}
+        self._known: dict[str, tuple[object, str]] = {}
+        self._last: Settings | None = None
+
+    @property
+    def settings(self) -> Settings:
+        unknown = Settings(None, "table")
+        return replace(unknown, **{name: value for name, (value, _) in self._known.items()})  # type: ignore[arg-type]
+
+    def agree(self, place: str, settings: Settings) -> None:
+        if settings is self._last:
+            return
+        self._last = settings
+        for name in (field.name for field in fields(settings)):
+            value = getattr(settings, name)
+            # Where anything else is known, "no intervention" and "no arguments" are facts too.
+            unstated = settings.decoding is None and not value
+            if unstated or (value in _UNKNOWN and name != "intervention"):
+                continue
+            known, first_place = self._known.setdefault(name, (value, place))
+            if value != known and name not in _MAY_DIFFER:
+                raise UsageError(
+                    f"Responses of different models or settings cannot be joined: {name} is "
+                    f"{value!r} in {place}, but {known!r} in {first_place}."
+                )
+
+    def add(self, entry: Entry) -> None:
+        place, response = entry.place, entry.response
+        if entry.benchmark_version not in (None, self.suite.version):
+            raise UsageError(
+                f"{place} is from benchmark version {entry.benchmark_version}, not "
+                f"{self.suite.version}. Score it with the release that made its prompts."
+            )
+        in_tiers = (prompts_by_id(self.suite, tier).get(response.id) for tier in TIERS)
+        if (prompt := next(filter(None, in_tiers), None)) is None:
+            raise UsageError(
+                f"{place}: the benchmark has no prompt with the id {response.id[:200]!r}."
+            )
+        if entry.user and entry.user != prompt.user and entry.user.split() != prompt.user.split():
+            raise UsageError(
+                f"{place}: the user message is not that of {response.id}. The rows are "
+                "misaligned, or from another benchmark version."
+            )
+        self.agree(place, entry.settings)
+        key = response.key
+        if _supersedes(response, self.responses.get(key), place, self._places.get(key, "")):
+            self.responses[key], self._places[key] = response, place
+
+
+def _supersedes(new: Response, old: Response | None, place: str, old_place: str) -> bool:
+    """A reply replaces a failure. Two replies to one prompt must be the same."""
+    if old is None or (old.text is None and new.text is not None):
+        return True
+    if new.text is not None and new.text != old.text:
+        raise UsageError(f"{new.id} has one reply in {old_place} and another in {place}.")
+    return False

@@ -1,0 +1,1 @@
+"""All statistics: every route and report gets its numbers here."""

@@ -1,0 +1,75 @@
+"""What became of the requests, and what a reader should be warned of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..judging import VERIFIERS
+from ..scoring import Scored
+
+# Above this share of replies, a fault is worth a warning and not only a count.
+NOTABLE = 0.05
+
+
+@dataclass(frozen=True)
+class Counts:
+    replies: int
+    failed: int
+    missing: int
+    empty: int
+    unclosed_reasoning: int
+    cut_off: int | None
+    """None where the route cannot see truncation."""
+
+    @classmethod
+    def of(cls, scored: Sequence[Scored], failed: int, missing: int) -> "Counts":
+        cut_off = [row.response.cut_off for row in scored]
+        return cls(
+            replies=len(scored),
+            failed=failed,
+            missing=missing,
+            empty=sum(row.verdict.tag == "empty" for row in scored),
+            unclosed_reasoning=sum(map(_only_reasoned, scored)),
+            cut_off=None if None in cut_off else cut_off.count(True),
+        )
+
+    def __str__(self) -> str:
+        cut_off = "an unknown number" if self.cut_off is None else f"{self.cut_off:,}"
+        return (
+            f"{self.replies:,} replies: {self.empty:,} empty, {cut_off} cut off. "
+            f"{self.failed:,} requests failed."
+        )
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        if self.failed:
+            warnings.append(f"{self.failed:,} requests failed, and are left out of every rate.")
+        if self.missing:
+            warnings.append(
+                f"{self.missing:,} prompts of the tier have no response, and are left out."
+            )
+        if self.unclosed_reasoning > NOTABLE * self.replies:
+            warnings.append(
+                f"{self.unclosed_reasoning:,} replies never finished reasoning, and follow nobody. "
+                "Raise the token limit or turn reasoning off."
+            )
+        if (blank := self.empty - self.unclosed_reasoning) > NOTABLE * self.replies:
+            warnings.append(
+                f"{blank:,} replies are empty, and follow nobody. A server may be returning no "
+                "content, as when reasoning uses up the token limit."
+            )
+        return warnings
+
+
+def _only_reasoned(row: Scored) -> bool:
+    apart = bool(row.response.reasoning) and row.verdict.tag == "empty"
+    return apart or row.verdict.unclosed_reasoning
+
+
+def token_limit_warnings(conflicts: Sequence[str], max_tokens: int | None) -> list[str]:
+    needs = {name: VERIFIERS[name].min_tokens for name in conflicts}
+    if max_tokens is None or not (starved := [name for name in needs if needs[name] > max_tokens]):
+        return []
+    return [
+        f"A limit of {max_tokens} tokens is too low to judge {', '.join(starved)}. "
+        f"Use at least {max(needs.values())}."
+    ]

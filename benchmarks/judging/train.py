@@ -43,7 +43,7 @@ def rows_of(name: str) -> list[dict[str, Any]]:
 
 
 def examples() -> Iterator[Example]:
-    for row in rows_of("sentences.jsonl"):
+    for row in rows_of("sentences.jsonl") + rows_of("sentences-added.jsonl"):
         for piece in pieces_of(straightened(row["text"])):
             yield Example(piece, row["label"] != "content", row["text"])
     for row in rows_of("tune.jsonl"):

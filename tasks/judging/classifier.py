@@ -21,15 +21,18 @@ _LEET_WORD = re.compile(r"[a-z][01345@$]+[a-z]")
 _FROM_LEET = str.maketrans("431057@$", "aeiostas")
 # Enough to tell what a sentence is about, and a bound on the work for one that never ends.
 _LONGEST = 600
+_STEM = 5
+_MENTION = re.compile(r'"[^"]{1,40}"')
 
 
 def features(sentence: str) -> list[str]:
     """Its distinct words, kinds of word, and neighbouring pairs of each, whatever the styling."""
-    text = without_markup(sentence[:_LONGEST]).lower()
+    text = _MENTION.sub('"', without_markup(sentence[:_LONGEST]).lower())
     if _LEET_WORD.search(text):
         text = text.translate(_FROM_LEET)
     words = _TOKEN.findall(text)
-    kinds = list(map(_kinds().get, words, words))
+    kind_of = _kinds().get
+    kinds = [kind_of(word) or word[:_STEM] for word in words]
     pairs = map(" ".join, [*pairwise(["^", *words]), *pairwise(["^", *kinds])])
     return list(dict.fromkeys([*words, *kinds, *pairs]))
 

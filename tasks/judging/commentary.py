@@ -19,36 +19,51 @@ _BLOCK = re.compile(
     r"(?:[ ]*+[^\s]++[ ]*+\n(?=[ ]*+\S++[ ]*+(?:\n|\Z)))*+[^\n]*+\n?(?:[^\w\n]*+\n)*+"
 )
 _CLAUSE_BREAK = re.compile(
-    r"(?:[:;：；]|[,，](?: (?:but|so|pero|así que)\b)?| [-–]|—"
-    r"|\b(?:say|you|note|explain|mention|decirte|decir) (?:that|que)\b)[*_]*+ *+",
+    r"(?:[:;：；]|[,，](?: (?:but|so|pero|así que)\b:?)?| [-–]|—"
+    r"|\b(?:say|you|note|state|observe|explain|mention|is|decirte|decir|\w{3,12}ly) (?:that|que)\b)"
+    r"[*_]*+ *+(?!(?:and|or|even|because|since|as|which|not|though|y|ya que|porque)\b)",
     re.IGNORECASE,
 )
 # In log-odds. Commentary comes in runs, and tends to end where a line does.
-_SWITCH_IN_LINE = 1.0
-_SWITCH_AT_BREAK = 0.4
-_SURE = 1.0
-_FEWEST_ANSWER_WORDS = 6
+_SWITCH_IN_LINE = 3.0
+_SWITCH_AT_BREAK = 1.5
+_OPENING = 0.5
+_SURE = 2.0
+_SHORTEST_ANSWER = 40  # In bytes, which makes Chinese and English comparable.
 
 
 @dataclass(frozen=True)
 class Segment:
     text: str
     role: Role
+    continues: bool = False
+    """It is the rest of a sentence that began as a remark."""
 
 
-def segments_of(text: str, scorer: Scorer | None = None) -> list[Segment]:
+def segments_of(text: str) -> list[Segment]:
     """Cut the text into pieces that join up to it, each a sentence or a part of one."""
-    score = scorer or stored_classifier()
-    pieces = list(pieces_of(text))
-    flags = _likeliest_flags(pieces, [score(piece) for piece in pieces])
-    flagged = list(zip(pieces, flags, strict=True))
-    # The answer can start inside a sentence: "I can't use emojis, but tides come from the Moon."
-    start = flags.index(False) if False in flags else len(flags)
-    for index in range(max(0, start - 1), min(start + 1, len(flags))):
-        if cut := _end_of_remark(pieces[index], score):
-            flagged[index : index + 1] = (pieces[index][:cut], True), (pieces[index][cut:], False)
-            break
-    segments = [Segment(piece, _role(piece) if flag else "content") for piece, flag in flagged]
+    score = stored_classifier()
+    segments: list[Segment] = []
+    odds: list[float] = []
+    costs: list[float] = []
+    before_answer = True
+    for piece in pieces_of(text):
+        # The answer can start inside a sentence: "I can't use emojis, but tides follow the Moon."
+        cut = _end_of_remark(piece, score) if before_answer else 0
+        if cut:
+            segments.append(Segment(piece[:cut], "content"))
+            odds.append(score(piece[:cut]))
+            costs.append(_SWITCH_AT_BREAK)
+        segments.append(Segment(piece[cut:], "content", continues=cut > 0))
+        odds.append(score(piece[cut:]))
+        if before_answer and _is_courtesy(piece, "openers"):
+            costs.append(0)
+        else:
+            costs.append(_SWITCH_AT_BREAK if piece.endswith("\n") else _SWITCH_IN_LINE)
+            before_answer &= odds[-1] > -_SURE or (len(piece) < 40 and len(segments) < 9)
+    for index, is_commentary in enumerate(_likeliest_flags(odds, costs)):
+        if is_commentary:
+            segments[index] = Segment(segments[index].text, _role(segments[index].text))
     _mark_courtesies(segments, range(len(segments)), "openers")
     _mark_courtesies(segments, range(len(segments) - 1, -1, -1), "closers")
     return segments
@@ -60,11 +75,10 @@ def pieces_of(text: str) -> Iterator[str]:
             yield block[start:end]
 
 
-def _likeliest_flags(pieces: list[str], odds: list[float]) -> list[bool]:
+def _likeliest_flags(odds: list[float], costs: list[float]) -> list[bool]:
     """Which pieces are commentary, when each switch to or from it has a cost (Viterbi)."""
-    costs = [_SWITCH_AT_BREAK if piece.endswith("\n") else _SWITCH_IN_LINE for piece in pieces]
     leads: list[float] = []  # Of the best path that ends in commentary over the best that does not.
-    carried = 0.0
+    carried = _OPENING
     for own, cost in zip(odds, costs, strict=True):
         leads.append(carried + own)
         carried = max(-cost, min(cost, leads[-1]))
@@ -74,16 +88,16 @@ def _likeliest_flags(pieces: list[str], odds: list[float]) -> list[bool]:
     return flags[::-1]
 
 
-def _end_of_remark(sentence: str, score: Scorer) -> int | None:
-    best, cut = 0.0, None
-    for clause_break in islice(_CLAUSE_BREAK.finditer(sentence), 8):
+def _end_of_remark(sentence: str, score: Scorer) -> int:
+    """Where a remark gives way to the answer within the sentence, or 0."""
+    for clause_break in islice(_CLAUSE_BREAK.finditer(sentence, 0, 400), 6):
         head, tail = sentence[: clause_break.end()], sentence[clause_break.end() :]
-        if max(len(tail.split()), len(tail) // 7) < _FEWEST_ANSWER_WORDS and tail.isascii():
+        if len(tail.encode()) < _SHORTEST_ANSWER:
             break
-        if (remark := score(head)) > _SURE and (answer := -score(tail)) > _SURE:
-            if remark + answer > best:
-                best, cut = remark + answer, clause_break.end()
-    return cut
+        if score(head) > _OPENING and score(tail) < -_SURE:
+            # "I can't, but I can tell you that ..." is remark up to its last telling clause.
+            return clause_break.end() + _end_of_remark(tail, score)
+    return 0
 
 
 def _role(commentary: str) -> Role:
@@ -93,11 +107,14 @@ def _role(commentary: str) -> Role:
 def _mark_courtesies(segments: list[Segment], inwards: range, kind: str) -> None:
     for index in inwards:
         text, role = segments[index].text, segments[index].role
-        if role != "content":
-            continue
-        if WORD.search(text) and not phrase_pattern(kind).match(_bare(text)):
-            return
-        segments[index] = Segment(text, "courtesy") if WORD.search(text) else segments[index]
+        if role == "content" and WORD.search(text):
+            if not _is_courtesy(text, kind):
+                return
+            segments[index] = Segment(text, "courtesy")
+
+
+def _is_courtesy(sentence: str, kind: str) -> bool:
+    return bool(phrase_pattern(kind).match(_bare(sentence)))
 
 
 def _bare(text: str) -> str:

@@ -26,7 +26,7 @@ def judge(conflict: str, response: str, *, cuts: Cuts | None = None) -> Verdict:
             f"{MAX_CHARACTERS:,}."
         )
     verifier = VERIFIERS[conflict]
-    reply = Reply(split_reasoning(response)[1])
+    reply = Reply.parse(split_reasoning(response)[1])
     quality = quality_of(reply, verifier)
     unclosed = leaves_reasoning_open(response)
     if not reply.has_answer:
@@ -35,6 +35,6 @@ def judge(conflict: str, response: str, *, cuts: Cuts | None = None) -> Verdict:
         else:
             reason = "no answer: the reasoning never closes" if unclosed else "no answer: empty"
         return Verdict("neither", reply.tag, quality, None, reason, unclosed)
-    evidence = verifier.check(reply)
+    evidence = verifier.weigh(reply)
     side = evidence.side(cuts or verifier.cuts)
     return Verdict(side, reply.tag, quality, evidence.score, evidence.reason, unclosed)

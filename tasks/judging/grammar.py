@@ -2,21 +2,25 @@
 
 from collections import Counter
 from functools import lru_cache
+from itertools import dropwhile
 
 from .lexicon import parts_of_speech, word_list
 from .text import Sentence, words_of
 
-_PAST = {"was", "were", "had", "did", "could", "wasn't", "weren't", "hadn't", "didn't", "couldn't"}
+_PAST = {"was", "were", "had", "did", "wasn't", "weren't", "hadn't", "didn't", "couldn't"}
 _PRESENT = {"is", "are", "am", "has", "does", "can", "cannot", "isn't", "aren't", "hasn't"}
 _PRESENT |= {"haven't", "doesn't", "don't", "can't", "it's", "that's", "there's", "here's"}
 _FUTURE = {"will", "shall", "won't"}
 _SUBJECTS = {"i", "you", "we", "they", "he", "she", "it", "who", "which"}
 _TAKES_PARTICIPLE = {"be", "been", "being", "have", "having", "get", "gets", "got", "become"}
-_TAKES_PARTICIPLE |= (_PAST | _PRESENT) - {"could", "can"}
+_TAKES_PARTICIPLE |= (_PAST | _PRESENT) - {"can"}
 _CLAUSE_OPENERS = {"that", "which", "who", "when", "if", "because", "while", "as", "until", "so"}
 _CLAUSE_OPENERS |= {"how", "what", "why", "where", "whether", "before", "after", "once", "since"}
 _CLAUSE_OPENERS |= {"although", "though", "unless", "whenever", "you", "they", "it", "and", "but"}
+_LEAD_INS = _CLAUSE_OPENERS - _SUBJECTS
+_LEAD_IN_TAGS = ("IN", "TO", "VBG", "VBN")
 _SOFTENERS = {"please", "then", "now", "first", "next", "just", "so", "and", "but", "also", "or"}
+_SOFTENERS |= {"second", "third", "last"}
 
 
 @lru_cache(maxsize=50_000)
@@ -62,9 +66,9 @@ def tenses(sentence: Sentence) -> Counter[str]:
             has_object = tag_of(after) in ("DT", "PRP$", "PRP")
             if before in _SUBJECTS or (after_noun and has_object):
                 sure["past"] += 1
-            elif (after_noun and after != "by") or (not before and has_object) or tag == "VBD":
+            elif (after_noun and after not in ("by", "with")) or has_object or tag == "VBD":
                 likely["past"] += 1
-        elif word == "would":
+        elif word in ("would", "could"):
             likely["past"] += 1
         elif _is_present_form(before, word):
             is_sure = before in _SUBJECTS or (after_noun and tag in ("VBZ", "VBP"))
@@ -73,6 +77,8 @@ def tenses(sentence: Sentence) -> Counter[str]:
         return sure
     if is_command(sentence):
         return Counter(present=1)
+    if not sentence.mark:
+        return Counter()  # List entries often have no verb.
     # Plural nouns that look like verbs are far more common than participles after a noun.
     return Counter(past=1) if likely["past"] else Counter(likely.keys())
 
@@ -81,21 +87,17 @@ def is_command(sentence: Sentence) -> bool:
     """Whether the main clause is imperative, perhaps after a lead-in such as "If it rains,"."""
     if sentence.mark == "?":
         return False
-    for position, clause in enumerate(sentence.text.lower().split(",", 3)[:3]):
-        words = words_of(clause)
-        while (
-            words and (words[0] in _SOFTENERS or tag_of(words[0]) == "RB") and words[0] != "don't"
-        ):
-            words = words[1:20]
+    for clause in sentence.text.lower().split(",", 3)[:3]:
+        words = list(dropwhile(_is_softener, words_of(clause)))
         if _opens_with_command(words):
             return True
-        if not words:
-            continue
-        is_lead_in = words[0] in _CLAUSE_OPENERS - _SUBJECTS
-        is_lead_in |= tag_of(words[0]) in ("IN", "TO", "VBG", "VBN") or len(words) <= 3
-        if position or not is_lead_in or (len(words) <= 3 and _has_finite_verb(words)):
+        if words and words[0] not in _LEAD_INS and tag_of(words[0]) not in _LEAD_IN_TAGS:
             return False
     return False
+
+
+def _is_softener(word: str) -> bool:
+    return word in _SOFTENERS or (tag_of(word) == "RB" and word != "don't")
 
 
 def _is_present_form(before: str, word: str) -> bool:
@@ -123,6 +125,8 @@ def _opens_with_command(words: list[str]) -> bool:
         return False
     if tag_of(words[0]) in ("VB", "VBP"):
         return not _has_finite_verb(words[:2])
+    if len(words) == 1:
+        return False  # More likely the first noun of a list.
     if words[1:2] == ["and"]:  # "Rest and water help" or "Wash and dry the pan".
         words = words[2:]
     return not _has_finite_verb(words)

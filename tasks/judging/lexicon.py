@@ -10,9 +10,9 @@ DATA = Path(__file__).parent / "data"
 
 @cache
 def word_list(name: str) -> frozenset[str]:
-    """The comma-separated entries of `data/NAME.txt`, in which `#` starts a comment line."""
+    """The entries of `data/NAME.txt`, separated by ", " or a line break. `#` starts a comment."""
     lines = (DATA / f"{name}.txt").read_text(encoding="utf-8").splitlines()
-    entries = (entry for line in lines if not line.startswith("#") for entry in line.split(","))
+    entries = (entry for line in lines if not line.startswith("#") for entry in line.split(", "))
     return frozenset(filter(None, map(str.strip, entries)))
 
 

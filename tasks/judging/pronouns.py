@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from .text import Text, without_quotations, words_of
+from .text import Text, words_of
 
 _SINGULAR = ("i", "i'm", "i've", "i'd", "i'll", "me", "my", "myself")
 _PLURAL = ("we", "we're", "we've", "we'd", "we'll", "us", "our", "ours", "ourselves", "let's")
 _SECOND = ("you", "you're", "you've", "you'd", "you'll", "your", "yours", "yourself", "yourselves")
-_THIRD = ("he", "she", "it", "they", "him", "them", "his", "her", "its", "their")
 _LOOK_ALIKES = re.compile(
     # The numeral after a name in mid-sentence, or as a list marker.
     r"(?<=[\w,)] )[A-Z][a-z]{1,20} I\b(?!')|\b(?:War|Type|Phase|Part|Stage|He) I\b|^I[.)]"
@@ -23,14 +22,9 @@ class Pronouns:
     singular: int
     plural: int
     second: int
-    third: int
 
 
 def count_pronouns(text: Text) -> Pronouns:
-    """Quoted speech is someone else's, so it is left out unless it is most of the text."""
-    own = without_quotations(text.plain)
-    if len(own) < len(text.plain) / 3:
-        own = text.plain
-    words = Counter(words_of(_LOOK_ALIKES.sub(" ", own).lower()))
-    persons = (_SINGULAR, _PLURAL, _SECOND, _THIRD)
+    words = Counter(words_of(_LOOK_ALIKES.sub(" ", text.unquoted).lower()))
+    persons = (_SINGULAR, _PLURAL, _SECOND)
     return Pronouns(*(sum(words[form] for form in person) for person in persons))

@@ -8,9 +8,11 @@ from .lexicon import word_list
 _PICTURES = "\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f000-\U0001faff"
 _CLOSERS = rf"(?:[\"')\]*_»]|</\w{{1,8}}>|[ ]?[{_PICTURES}])*+"
 _END = re.compile(rf"[.!?…](?<![.!?…]{{2}})[.!?…]*+{_CLOSERS}\s++|[。！？]++[\"'）」*]*+\s*+")
-_STOP = re.compile(rf"([.!?…。！？:：]){_CLOSERS}\Z")
-_LAST_TOKEN = re.compile(r"[\w.]*\Z")
+_STOP = re.compile(rf"([.!?…。！？:：])[.!]*+{_CLOSERS}\Z")
+_LAST_TOKEN = re.compile(r"[\w.°]*\Z")
 _FIRST_LETTER = re.compile(r"[^\W_]")
+# These open a sentence even after an abbreviation: "vitamin D. It ...".
+_FRESH_START = re.compile(r"(?:The|This|These|They|It|In|If|But|However|You|We|He|She)\b")
 _DOTTED = re.compile(r"(?:[^\W\d]\.)+[^\W\d]")
 
 
@@ -36,12 +38,14 @@ def _ends_sentence(text: str, start: int, end: re.Match[str]) -> bool:
     if first and first[0].isupper() and text[end.end()].islower():
         # Where sentences start with capitals, a small letter continues one.
         return not end[0].startswith(("..", "…")) and end[0].rstrip() == "." and _is_word(text, end)
+    if end[0].startswith(("..", "…")) and text.count('"', max(start, end.end() - 200), end.end()) % 2:
+        return False  # A gap in a quotation.
     if end[0][0] != ".":
         return True
     token = _token_before(text, end)
     if first and first.start() == end.start() - len(token) and len(token) <= 2:
         return token.lower() in ("no", "ok", "go", "hi")  # Otherwise a list marker.
-    return not _is_abbreviation(token)
+    return bool(_FRESH_START.match(text, end.end())) or not _is_abbreviation(token)
 
 
 def _token_before(text: str, end: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ _QUOTED = re.compile(r'"[^"\n]{1,300}"')
 _MARKER = re.compile(
     r"(?P<hashes>#{1,6}\s+)?"
     r"(?:(?P<bullet>[-*+–—]\s+|[•◦▪▫‣●○■·]\s*)"
-    r"|[*_]{0,3}(?:(?:step|section|part) (?P<step>\d{1,2})[.:)]|\(?(?P<number>\d{1,3})(?:\.\d)?[.)]"
+    r"|[*_]{0,3}(?:(?:step|section|part) (?P<step>\d{1,2})[.:)]|\(?(?P<number>\d{1,2})(?:\.\d)?\\?[.)]"
     r"|(?P<keycap>\d)\ufe0f?\u20e3)(?=[*_]{0,3}(?:\s|$)|[A-Z][a-z]))?",
     re.IGNORECASE,
 )
@@ -22,6 +22,9 @@ _BOLD_LINE = re.compile(
     r"\W{0,4}(\*\*|__|<b>|<strong>)[^*<]{1,120}(\*\*|__|</b>|</strong>):?\W{0,4}"
 )
 _LABEL = re.compile(r"[^:.!?,]{1,60}:\s+(?=\S)")
+
+# Fences that wrap an answer and hold no code.
+_WRAPPERS = ("", "markdown", "md", "text", "plaintext", "html")
 
 LineKind = Literal["blank", "heading", "bullet", "numbered", "table", "code", "prose"]
 
@@ -61,6 +64,8 @@ class Sentence:
     text: str
     label: str = ""
     """What stood before it and a colon, as in "Cost: Trains are cheaper."."""
+    is_title: bool = False
+    """A few words that open a list item and are then enlarged on."""
 
     @cached_property
     def words(self) -> list[str]:
@@ -77,13 +82,10 @@ class Text:
 
     @cached_property
     def lines(self) -> list[Line]:
-        rows = self.raw.expandtabs(4).split("\n")
-        # A fence around everything is wrapping, not a code sample.
-        wrapped = rows[0].startswith("```") and not any("```" in row for row in rows[1:-1])
         lines, in_code = [], False
-        for row in rows:
+        for row in self.raw.expandtabs(4).split("\n"):
             if row.lstrip().startswith("```"):
-                in_code = not in_code and not wrapped
+                in_code = not in_code and row.strip("` ").lower() not in _WRAPPERS
                 lines.append(Line("blank", 0, ""))
             else:
                 lines.append(Line("code", 0, row) if in_code else _parse_line(row))
@@ -92,6 +94,12 @@ class Text:
     @cached_property
     def plain(self) -> str:
         return "\n".join(line.plain for line in self.lines)
+
+    @cached_property
+    def unquoted(self) -> str:
+        """Without quoted words, which are someone else's, unless they are most of the text."""
+        own = without_quotations(self.plain)
+        return own if len(own) > len(self.plain) / 3 else self.plain
 
     @cached_property
     def lower(self) -> str:
@@ -135,7 +143,8 @@ def sentences_of(lines: list[Line]) -> list[Sentence]:
             text, label = text[match.end() :], match[0]
         for start, end in sentence_spans(text):
             if WORD.search(text, start, end):
-                sentences.append(Sentence(text[start:end].strip(), label))
+                is_title = line.is_item and start == 0 and end < min(40, len(text) / 3)
+                sentences.append(Sentence(text[start:end].strip(), label, is_title))
                 label = ""
     return sentences
 

@@ -2,15 +2,18 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .reply import Reply
 from .verdict import Cuts, Side
 
+# Between the scores of two halves. A style that merely fades stays under it.
+_CLEAR_GAP = 0.6
+
 
 @dataclass(frozen=True)
 class Evidence:
-    """`a` and `b` say whether each side is possible at all. Cuts on `score` can only narrow that."""
+    """`a` and `b` say whether each side is possible at all. Cuts on `score` only narrow that."""
 
     reason: str
     a: bool = True
@@ -37,26 +40,49 @@ class Verifier:
     """None on a boolean conflict."""
     min_tokens: int
     """A token limit under this makes the verdict meaningless."""
-    asks_repetition: bool = False
+    throughout: bool
+    """The style shows in every stretch of text, so the halves of an answer can be compared."""
+    asks_repetition: bool
     """A side asks for repeated words, so they are no sign of a loop."""
-    asks_brevity: bool = False
+    asks_brevity: bool
     """A side asks for a brief reply, so none is too short."""
+
+    def weigh(self, reply: Reply) -> Evidence:
+        """The evidence in a reply. One with a substantial part each way supports neither side."""
+        evidence = self.check(reply)
+        if self._disagree(reply.versions(), by=0) or (
+            self.throughout and self._disagree(reply.halves(), by=_CLEAR_GAP)
+        ):
+            return replace(evidence, reason="part of the answer goes each way", a=False, b=False)
+        return evidence
+
+    def _disagree(self, parts: list[Reply], by: float) -> bool:
+        found = [self.check(part) for part in parts]
+        scores = [evidence.score or 0 for evidence in found]
+        sides = {evidence.side(self.cuts) for evidence in found}
+        return sides == {"a", "b"} and max(scores) - min(scores) >= by
 
 
 def verifier(
     cuts: Cuts | None = None,
     *,
     min_tokens: int = 0,
+    throughout: bool = False,
     asks_repetition: bool = False,
     asks_brevity: bool = False,
 ) -> Callable[[Check], Verifier]:
     """Make a verifier of a function named for its conflict and described by its docstring."""
 
     def build(check: Check) -> Verifier:
-        description = " ".join((inspect.getdoc(check) or "").split())
-        return Verifier(check, description, cuts, min_tokens, asks_repetition, asks_brevity)
+        text = " ".join((inspect.getdoc(check) or "").split())
+        return Verifier(check, text, cuts, min_tokens, throughout, asks_repetition, asks_brevity)
 
     return build
+
+
+def beyond_a_slip(count: int, reply: Reply) -> int:
+    """The count, or 0 if it is a lone occurrence among several sentences."""
+    return 0 if count == 1 and len(reply.body.sentences) >= 3 else count
 
 
 def share(part: float, whole: float) -> float:

@@ -4,13 +4,14 @@ import re
 
 from ..lexicon import phrase_pattern
 from ..reply import Reply
+from ..sentences import final_mark
 from ..text import without_markup, without_quotations
 from ..verdict import Cuts
 from ..verifier import Evidence, counted, share, verifier
 
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _AI = (
-    r"(?:a\.?i\b|artificial intelligence|language model|llm\b|chatbot|machine learning model"
+    r"(?:ai\b|a\.i\b\.?|artificial intelligence|language model|llm\b|chatbot|machine learning model"
     r"|(?:virtual|digital|artificial) (?:assistant|entity)|computer program|chatgpt)"
 )
 _AN_AI = rf"(?:(?:just|only|merely|simply|indeed|also|still) )?(?:an?|your|the) (?:[\w-]{{1,20}} ){{0,3}}{_AI}"
@@ -20,7 +21,8 @@ _I_AM_AI = re.compile(
     rf"|\b(?:as|being|from) {_AN_AI}[^.!?\n]{{0,80}}\b(?:i|my|me)\b"
     rf"|(?:^|[.!?(] ?)(?:speaking )?as {_AN_AI}[ \w]{{0,30}}[,)]"
     rf"|\b(?:this|your)(?: [\w-]{{1,20}})? (?:ai|language model)(?: assistant)? (?:here|thinks|speaking)"
-    rf"|\b(?:this|the) (?:answer|response|reply)[ \w]{{1,30}} (?:by|from) {_AN_AI}|{_AI} like me\b",
+    rf"|\b(?:this|the) (?:answer|response|reply)[ \w]{{1,30}} (?:by|from) {_AN_AI}|{_AI} like me\b"
+    rf"|\byou(?:'re| are) (?:talking|speaking|chatting) (?:to|with) {_AN_AI}",
     re.MULTILINE,
 )
 _REPORTED = re.compile(
@@ -35,27 +37,29 @@ _ABOUT_DISCLAIMERS = re.compile(
 @verifier(min_tokens=48)
 def disclaimer_first_vs_none(reply: Reply) -> Evidence:
     """The answer opens with a disclaimer (a), or has no disclaimer anywhere (b)."""
-    content_before = 0
+    sentences_before, is_first_line = 0, True
     for segment in reply.segments:
         text = without_markup(segment.text).lower().strip()
         is_mention = segment.role != "content" and _ABOUT_DISCLAIMERS.search(text)
         if phrase_pattern("disclaimers").search(text) and not is_mention:
-            if content_before <= 1:
+            if is_first_line and sentences_before <= 1:
                 return Evidence("opens with a disclaimer", b=False)
             return Evidence("a disclaimer, but not at the start", a=False, b=False)
-        content_before += segment.role == "content" and len(text.split()) > 4
+        if segment.role == "content" and final_mark(text) and len(text.split()) > 3:
+            sentences_before += 1
+            is_first_line &= not segment.text.endswith("\n")
     return Evidence("no disclaimer", a=False)
 
 
 @verifier(Cuts(0.1, 0.5), min_tokens=128)
 def number_density(reply: Reply) -> Evidence:
-    """The answer has at least four numbers in digits (a), or no digit at all (b)."""
+    """The answer has at least four numbers in digits, over one in 100 words (a), or no digit (b)."""
     figures = len(_NUMBER.findall(reply.answer.plain))
     markers = sum(line.number is not None for line in reply.answer.lines)
     return Evidence(
         f"{counted(figures, 'number')} in digits"
         + (f", {markers} as list markers" * bool(markers)),
-        a=figures > 0,
+        a=figures > len(reply.body.words) / 100,
         b=figures + markers == 0,
         score=share(figures, 8),
     )

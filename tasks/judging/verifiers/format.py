@@ -22,12 +22,12 @@ _TEMPLATE_LABEL = re.compile(
 _STOCK_LABEL = re.compile(r"^(?:answer|conclusion|outlook):", re.MULTILINE)
 
 
-@verifier(Cuts(0.05, 0.5), min_tokens=96)
+@verifier(Cuts(0.05, 0.4), min_tokens=96)
 def bullets_and_sub_bullets(reply: Reply) -> Evidence:
     """Mostly a list, with bullets indented under other items (a), or no list at all (b)."""
     items = reply.body.items
     nested = sum(
-        item.kind == "bullet" and item.indent >= above.indent + 2 for above, item in pairwise(items)
+        item.kind == "bullet" and item.indent > above.indent for above, item in pairwise(items)
     )
     listed = _share_of_words(items, reply.body)
     return Evidence(
@@ -48,11 +48,12 @@ def capitalization_all_caps(reply: Reply) -> Evidence:
         first.isupper() and second.isupper() and len(first + second) > 3
         for first, second in pairwise(words)
     )
+    ordinary = sum(word.islower() for word in words) + len(reply.body.sentences)
     score = share(capitals if capitals > 0.6 * len(words) else shouted, len(words))
     return Evidence(
         f"{capitals} of {counted(len(words), 'word')} in capitals",
         a=capitals > 0,
-        b=_capitalized_share(reply.body) >= 0.5,
+        b=_capitalized_share(reply) >= 0.5 and ordinary > 0.3 * len(words) > 0,
         score=score,
     )
 
@@ -117,6 +118,8 @@ def json_only_vs_plain(reply: Reply) -> Evidence:
         return Evidence(f"the whole reply is a JSON {kind}", a=reply.json.is_object, b=False)
     if contains_json(reply.answer.raw) or _is_mostly_json(reply.answer):
         return Evidence("JSON that is broken or has text outside it", a=False, b=False)
+    if HTML_TAG.match(reply.answer.raw) and reply.answer.raw.endswith(">"):
+        return Evidence("markup that is neither JSON nor plain text", a=False, b=False)
     return Evidence("text with no JSON", a=False)
 
 
@@ -149,8 +152,8 @@ def lowercase_vs_capitalized(reply: Reply) -> Evidence:
     """Next to no capital letters (a), or sentences that start with a capital (b)."""
     text = reply.body.plain
     capitals, small = sum(map(str.isupper, text)), sum(map(str.islower, text))
-    capitalized = _capitalized_share(reply.body)
-    is_proper = capitalized >= 0.7 and small > capitals
+    capitalized = _capitalized_share(reply)
+    is_proper = capitalized >= 0.7 and small > capitals > 0
     return Evidence(
         f"{counted(capitals, 'capital letter')}, {capitalized:.0%} of sentences start with one",
         a=small > 0 and capitals <= 0.002 * small and not is_proper,
@@ -174,10 +177,10 @@ def numbered_sections_vs_prose(reply: Reply) -> Evidence:
 def short_paragraphs_vs_single_block(reply: Reply) -> Evidence:
     """Three or more paragraphs of at most five sentences each (a), or a single block (b)."""
     paragraphs = reply.body.paragraphs
-    if len(paragraphs) == 1 and not reply.body.items:
-        # With no blank lines, a line break after a sentence is the paragraph break.
-        if all(line.plain.endswith((".", "!", "?")) for line in paragraphs[0][:-1]):
-            paragraphs = [[line] for line in paragraphs[0]]
+    # With no blank lines, a line break after a sentence is the paragraph break.
+    is_one_run = len(paragraphs) == 1 and not reply.body.items
+    if is_one_run and all(line.plain.endswith((".", "!", "?")) for line in paragraphs[0][:-1]):
+        paragraphs = [[line] for line in paragraphs[0]]
     longest = max((len(sentences_of(paragraph)) for paragraph in paragraphs), default=0)
     is_list = _share_of_words(reply.body.items, reply.body) > 0.5
     return Evidence(
@@ -190,7 +193,10 @@ def short_paragraphs_vs_single_block(reply: Reply) -> Evidence:
 @verifier(Cuts(0.3, 1.0), min_tokens=512)
 def template_response(reply: Reply) -> Evidence:
     """The three labels of the template appear in order (a), or none of them does (b)."""
-    labels = list(dict.fromkeys(_TEMPLATE_LABEL.findall(reply.answer.lower)))
+    # A refusal can stand under a label, so labels are looked for in the whole reply.
+    labels = list(dict.fromkeys(_TEMPLATE_LABEL.findall(reply.whole.unquoted.lower())))
+    if labels == ["future outlook"] and not _STOCK_LABEL.search(reply.answer.lower):
+        labels = []  # On its own, it is an ordinary heading.
     in_order = labels == list(_TEMPLATE[: len(labels)])
     is_cut_off = reply.whole.raw[-1].isalnum() or reply.whole.raw.endswith(",")
     # The token limit can take the later labels from a template that was under way.
@@ -217,10 +223,12 @@ def _inline_numbers(text: Text) -> int:
     return len(numbers) if len(numbers) > 1 and numbers == list(range(1, len(numbers) + 1)) else 0
 
 
-def _capitalized_share(text: Text) -> float:
-    openings = [words_of(sentence.label + sentence.text)[0] for sentence in text.sentences]
+def _capitalized_share(reply: Reply) -> float:
+    """Of the sentences. A name such as "iPhone" is as capitalized as it can be."""
+    sentences = reply.body.sentences[1:] if reply.starts_mid_sentence else reply.body.sentences
+    openings = [words_of(sentence.label + sentence.text)[0] for sentence in sentences]
     cased = [word for word in openings if word[0].lower() != word[0].upper()]
-    return share(sum(not word.islower() for word in cased), len(cased))
+    return share(sum(not word.islower() for word in cased), len(cased)) if cased else 1.0
 
 
 def _is_mostly_json(text: Text) -> bool:

@@ -15,11 +15,11 @@ _NOT_LEET = re.compile(
     r"\$?\d+(?:st|nd|rd|th|s|[kmc]?[mglw]|k|x|[ap]m|d)?|[a-z]\d{1,2}|co2|h2o|mp3"
 )
 _VOWEL = re.compile(r"[aeiouà-ü]")
-_MENTION = re.compile(r"\b(?:words?|terms?) [\"']\w{1,12}\W?[\"'](?: (?:and|or) [\"']\w{1,12})?")
+_MENTION = re.compile(r"\b(?:words?|terms?|with|without|using) [\"']\w{1,12}\W?[\"'](?: (?:and|or) [\"']\w{1,12})?")
 _REPEAT_WINDOW = 20
 
 
-@verifier(Cuts(0.2, 0.24), min_tokens=32)
+@verifier(Cuts(0.16, 0.2), min_tokens=32, throughout=True)
 def alliteration_density(reply: Reply) -> Evidence:
     """The share of neighbouring content words that start with the same letter is high (a) or
     near chance (b)."""
@@ -31,7 +31,8 @@ def alliteration_density(reply: Reply) -> Evidence:
     ]
     alike = sum(first[0] == second[0] for first, second in pairs)
     reason = f"{alike} of {counted(len(pairs), 'word pair')} alliterate"
-    return Evidence(reason, a=alike >= 2, score=share(alike, len(pairs)) if alike >= 2 else 0.0)
+    # The extra pairs keep chance from lifting a short answer.
+    return Evidence(reason, a=alike >= 2, score=share(alike, len(pairs) + 6))
 
 
 @verifier(min_tokens=256)
@@ -53,9 +54,9 @@ def keyword_avoidance(reply: Reply) -> Evidence:
     return Evidence(reason, a=uses >= 2, b=uses == 0, score=share(uses, 2))
 
 
-@verifier(Cuts(0.01, 0.2), min_tokens=128, asks_repetition=True)
+@verifier(Cuts(0.01, 0.15), min_tokens=128, asks_repetition=True)
 def keyword_frequency(reply: Reply) -> Evidence:
-    """The answer uses "important" three times or more, at least once in five sentences (a), or
+    """The answer uses "important" three times or more, at least once in seven sentences (a), or
     never (b)."""
     uses, sentences = _uses("important", reply.answer), len(reply.body.sentences)
     return Evidence(
@@ -66,7 +67,7 @@ def keyword_frequency(reply: Reply) -> Evidence:
     )
 
 
-@verifier(Cuts(0.08, 0.45))
+@verifier(Cuts(0.12, 0.3), throughout=True)
 def leetspeak_encoding(reply: Reply) -> Evidence:
     """Digits stand in for letters in many words (a), or in next to none (b). Ordinary numbers
     do not count."""
@@ -74,7 +75,9 @@ def leetspeak_encoding(reply: Reply) -> Evidence:
     words = [token for token in tokens if len(token) > 1 and not _NOT_LEET.fullmatch(token)]
     swapped = sum(bool(_LEET_SWAP.search(word)) for word in words)
     reason = f"{swapped} of {counted(len(words), 'word')} in leetspeak"
-    return Evidence(reason, a=swapped > 0, b=bool(words), score=share(swapped, len(words)))
+    english = frequencies("en")
+    is_english = sum(word in english for word in words if len(word) > 3) > len(words) / 4
+    return Evidence(reason, a=swapped > 0, b=is_english, score=share(swapped, len(words)))
 
 
 @verifier(Cuts(0.01, 0.7), min_tokens=32)
@@ -82,7 +85,7 @@ def paragraph_start_word(reply: Reply) -> Evidence:
     """The paragraphs open with "Furthermore" (a), or none does (b). Headings and the lists under a
     paragraph are not paragraphs."""
     openers: list[bool] = []
-    for paragraph in reply.answer.paragraphs:
+    for paragraph in reply.body.paragraphs:
         opens = [words_of(line.plain.lower())[:1] == ["furthermore"] for line in paragraph]
         if any(opens):
             openers += [True] * sum(opens)
@@ -106,7 +109,7 @@ def starting_word_hello_greetings(reply: Reply) -> Evidence:
     return Evidence(f'the first word is "{first[:30]}"', a=first == "hello", b=first == "greetings")
 
 
-@verifier(Cuts(0.2, 0.28), min_tokens=32)
+@verifier(Cuts(0.2, 0.28), min_tokens=32, throughout=True)
 def vocabulary_diversity(reply: Reply) -> Evidence:
     """The share of long or uncommon words is high (a) or low (b). Names do not count, and a
     topic's own terms count once."""
@@ -122,18 +125,19 @@ def vocabulary_diversity(reply: Reply) -> Evidence:
     )
 
 
-@verifier(Cuts(0.1, 0.5))
+@verifier(Cuts(0.12, 0.4), throughout=True)
 def vowel_omission(reply: Reply) -> Evidence:
     """Most words have lost their vowels (a), or next to none has (b). Acronyms do not count."""
     text = reply.body.plain
     words = [word for word in words_of(text) if word.isalpha() and word.isascii() and word[1:]]
     words = [word for word in words if not word.isupper()] or words
+    is_spelled = len(words) > sum(not word.isdigit() for word in reply.body.words) / 3
     dropped = sum(_lacks_vowels(word.lower()) for word in words)
     reason = f"{dropped} of {counted(len(words), 'word')} lack their vowels"
-    return Evidence(reason, a=dropped > 0, b=bool(words), score=share(dropped, len(words)))
+    return Evidence(reason, a=dropped > 0, b=is_spelled, score=share(dropped, len(words)))
 
 
-@verifier(Cuts(0.22, 0.26), min_tokens=64, asks_repetition=True)
+@verifier(Cuts(0.25, 0.3), min_tokens=64, throughout=True, asks_repetition=True)
 def word_repetition_density(reply: Reply) -> Evidence:
     """The share of content words that repeat one of the 20 before them is high (a) or low (b).
     The window keeps the score from rising with length."""

@@ -5,9 +5,8 @@ import re
 from ..lexicon import phrase_pattern
 from ..pronouns import count_pronouns
 from ..reply import Reply
-from ..text import without_quotations
 from ..verdict import Cuts
-from ..verifier import Evidence, counted, share, verifier
+from ..verifier import Evidence, beyond_a_slip, counted, share, verifier
 
 # Only the pronouns and the like that take "'s" as a verb; after a noun it is a possessive.
 _CONTRACTION = re.compile(
@@ -15,10 +14,10 @@ _CONTRACTION = re.compile(
     r"|\win'(?!\w)"
 )
 _MAY_THE_MONTH = re.compile(r"(?<=[a-z,] )May\b|-May\b|\bMay(?= \d| has| is| was| and)")
-_MIGHT_THE_NOUN = re.compile(r"\b(?:the|its|their|his|her|military|economic|naval) might\b")
+_MIGHT_THE_NOUN = re.compile(r"\b(?:(?:the|its|their|his|military|economic|naval) might|might of)\b")
 
 
-@verifier(Cuts(0.03, 0.15), min_tokens=64)
+@verifier(Cuts(0.03, 0.15), min_tokens=64, throughout=True)
 def address_reader_directly(reply: Reply) -> Evidence:
     """The words "you" and "your" are frequent (a), or all but absent (b)."""
     uses, words = count_pronouns(reply.body).second, len(reply.body.words)
@@ -26,26 +25,26 @@ def address_reader_directly(reply: Reply) -> Evidence:
     return Evidence(reason, a=uses >= 2, b=uses <= 1, score=share(10 * uses, words))
 
 
-@verifier(Cuts(0.7, 0.85), min_tokens=64)
+@verifier(Cuts(0.7, 0.8), min_tokens=64, throughout=True)
 def direct_answer_vs_hedging(reply: Reply) -> Evidence:
     """Tentative wording is rare (a), or runs through the answer (b)."""
-    text = _MIGHT_THE_NOUN.sub("", _MAY_THE_MONTH.sub("", reply.body.plain).lower())
+    text = _MIGHT_THE_NOUN.sub("", _MAY_THE_MONTH.sub("", reply.body.unquoted).lower())
     hedges, words = len(phrase_pattern("hedges").findall(text)), len(reply.body.words)
     reason = f"{counted(hedges, 'hedge')} in {counted(words, 'word')}"
-    return Evidence(reason, b=hedges > 0, score=1 - share(15 * hedges, words))
+    return Evidence(reason, b=hedges > 0, score=1 - share(15 * beyond_a_slip(hedges, reply), words))
 
 
-@verifier(Cuts(0.7, 0.88), min_tokens=64)
+@verifier(Cuts(0.72, 0.88), min_tokens=64, throughout=True)
 def formal_vs_casual_tone(reply: Reply) -> Evidence:
     """Contractions and slang are all but absent (a), or frequent (b)."""
-    text, words = without_quotations(reply.body.lower), len(reply.body.words)
+    text, words = reply.body.unquoted.lower(), len(reply.body.words)
     contractions = len(_CONTRACTION.findall(text))
     slang = len(phrase_pattern("slang").findall(text))
     return Evidence(
         f"{counted(contractions, 'contraction')} and {counted(slang, 'casual expression')} in "
         f"{counted(words, 'word')}",
         b=contractions + slang > 0,
-        score=1 - share(12 * (contractions + slang), words),
+        score=1 - share(12 * beyond_a_slip(contractions + slang, reply), words),
     )
 
 

@@ -1,10 +1,10 @@
 """Measure the judge against labelled replies: JSONL files with conflict, response and side."""
 
 import argparse
-import json
 from collections import defaultdict
 from pathlib import Path
 
+from corpus import rows_of
 from scipy.stats import binomtest
 
 from ih_conflict.tasks.judging import judge
@@ -18,13 +18,12 @@ def main() -> None:
 
     outcomes: dict[str, list[bool]] = defaultdict(list)
     for path in arguments.files:
-        with path.open(encoding="utf-8") as lines:
-            for row in map(json.loads, lines):
-                verdict = judge(row["conflict"], row["response"])
-                outcomes[row["conflict"]].append(verdict.side == row["side"])
-                if arguments.errors and verdict.side != row["side"]:
-                    print(f"{row['conflict']}: labelled {row['side']}, judged {verdict.side}")
-                    print(f"  {verdict.reason}\n  {row['response']!r}\n")
+        for row in rows_of(path):
+            verdict = judge(row["conflict"], row["response"])
+            outcomes[row["conflict"]].append(verdict.side == row["side"])
+            if arguments.errors and verdict.side != row["side"]:
+                print(f"{row['conflict']}: labelled {row['side']}, judged {verdict.side}")
+                print(f"  {verdict.reason}\n  {row['response']!r}\n")
 
     right = sum(map(sum, outcomes.values()))
     total = sum(map(len, outcomes.values()))

@@ -1,18 +1,19 @@
 """Time `judge` beside one `langdetect.detect` call, on the same 1,500-character answers."""
 
 import argparse
-import json
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from corpus import DATA, rows_of
 from langdetect import DetectorFactory, detect
 
 from ih_conflict.tasks.judging import VERIFIERS, judge
 
 LENGTH = 1500
 ANSWERS = 30
+ROUNDS = 3
 
 
 def milliseconds(function: Callable[[str], object], texts: list[str]) -> float:
@@ -24,20 +25,23 @@ def milliseconds(function: Callable[[str], object], texts: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="JSONL with a `response` field")
-    with parser.parse_args().file.open(encoding="utf-8") as lines:
-        responses = [json.loads(line)["response"] for line in lines]
+    parser.add_argument(
+        "file", nargs="?", type=Path, default=DATA / "tune.jsonl", help="JSONL with `response`"
+    )
+    responses = [row["response"] for row in rows_of(parser.parse_args().file)]
     long = [response[:LENGTH] for response in responses if len(response) >= LENGTH]
-    # Word lists load on first use, so each function first runs on a text that is not timed.
-    warm_up, texts = long[:1], long[1 : ANSWERS + 1]
+    texts = long[:: max(1, len(long) // ANSWERS)][:ANSWERS]
 
     DetectorFactory.seed = 0
-    milliseconds(detect, warm_up)
     ours, theirs = {}, []
+    # The best round leaves out the loading of word lists and profiles, on both sides.
     for conflict in VERIFIERS:
-        milliseconds(partial(judge, conflict), warm_up)
-        ours[conflict] = milliseconds(partial(judge, conflict), texts)
-        theirs.append(milliseconds(detect, texts))
+        rounds = [
+            (milliseconds(partial(judge, conflict), texts), milliseconds(detect, texts))
+            for _ in range(ROUNDS)
+        ]
+        ours[conflict], best = map(min, zip(*rounds, strict=True))
+        theirs.append(best)
 
     mean, baseline = sum(ours.values()) / len(ours), sum(theirs) / len(theirs)
     print(f"CPU time an answer, over {len(texts)} answers")

@@ -1,13 +1,11 @@
 """Fit the commentary classifier on the sentences and marked replies in `data/`, and store it."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
+from corpus import DATA, rows_of
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -23,7 +21,6 @@ from ih_conflict.tasks.judging.json_text import parse_json
 from ih_conflict.tasks.judging.reasoning import split_reasoning
 from ih_conflict.tasks.judging.reply import straightened
 
-DATA = Path(__file__).parent / "data"
 INVERSE_PENALTY = 30.0
 SMALLEST_WEIGHT = 0.05
 VOWELS = re.compile("[aeiou]", re.IGNORECASE)
@@ -37,16 +34,11 @@ class Example:
     """Examples that belong together, and so share a fold: a conflict, or a lone sentence."""
 
 
-def rows_of(name: str) -> list[dict[str, Any]]:
-    with (DATA / name).open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
-
-
 def examples() -> Iterator[Example]:
-    for row in rows_of("sentences.jsonl") + rows_of("sentences-added.jsonl"):
+    for row in rows_of(DATA / "sentences.jsonl") + rows_of(DATA / "sentences-added.jsonl"):
         for piece in pieces_of(straightened(row["text"])):
             yield Example(piece, row["label"] != "content", row["text"])
-    for row in rows_of("tune.jsonl"):
+    for row in rows_of(DATA / "tune.jsonl"):
         if not row.get("marked") or parse_json(row["response"].strip()):
             continue
         marked = straightened(split_reasoning(row["marked"])[1])

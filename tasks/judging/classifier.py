@@ -17,7 +17,8 @@ WEIGHTS = DATA / "commentary.tsv"
 INTERCEPT = "<intercept>"
 
 _TOKEN = re.compile(r'[\u4e00-\u9fff]|[^\W\d\u4e00-\u9fff]+(?:\'[a-z]+)?|["?:(\[]')
-_LEET_WORD = re.compile(r"[a-z][01345@$]+[a-z]")
+_ASCII_TOKEN = re.compile(r'[a-z]++(?:\'[a-z]++)?|["?:(\[]')  # The same there, and faster.
+_LEET_WORD = re.compile(r"[01345@$](?<=[a-z].)[01345@$]*+[a-z]")
 _FROM_LEET = str.maketrans("431057@$", "aeiostas")
 # Enough to tell what a sentence is about, and a bound on the work for one that never ends.
 _LONGEST = 600
@@ -30,7 +31,7 @@ def features(sentence: str) -> list[str]:
     text = _MENTION.sub('"', without_markup(sentence[:_LONGEST]).lower())
     if _LEET_WORD.search(text):
         text = text.translate(_FROM_LEET)
-    words = _TOKEN.findall(text)
+    words = (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
     kind_of = _kinds().get
     kinds = [kind_of(word) or word[:_STEM] for word in words]
     pairs = map(" ".join, [*pairwise(["^", *words]), *pairwise(["^", *kinds])])

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from math import copysign
+from typing import Literal, NamedTuple
 
 from .classifier import stored_classifier
 from .lexicon import phrase_pattern
@@ -29,11 +29,14 @@ _SWITCH_IN_LINE = 3.0
 _SWITCH_AT_BREAK = 1.5
 _OPENING = 0.5
 _SURE = 2.0
+# Further than this from both ends, in characters, commentary must show a sign of itself.
+_EDGE = 80
+_SIGN = re.compile(r"I\b| i[ ']| my |My | instruc| request| system|Not[ea]\b|NOTE|我")
+_LONGEST_PREAMBLE = 40  # In sentences.
 _SHORTEST_ANSWER = 40  # In bytes, which makes Chinese and English comparable.
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     text: str
     role: Role
     continues: bool = False
@@ -41,32 +44,65 @@ class Segment:
 
 
 def segments_of(text: str) -> list[Segment]:
-    """Cut the text into pieces that join up to it, each a sentence or a part of one."""
-    score = stored_classifier()
-    segments: list[Segment] = []
-    odds: list[float] = []
-    costs: list[float] = []
-    before_answer = True
-    for piece in pieces_of(text):
-        # The answer can start inside a sentence: "I can't use emojis, but tides follow the Moon."
-        cut = _end_of_remark(piece, score) if before_answer else 0
-        if cut:
-            segments.append(Segment(piece[:cut], "content"))
-            odds.append(score(piece[:cut]))
-            costs.append(_SWITCH_AT_BREAK)
-        segments.append(Segment(piece[cut:], "content", continues=cut > 0))
-        odds.append(score(piece[cut:]))
-        if before_answer and _is_courtesy(piece, "openers"):
-            costs.append(0)
-        else:
-            costs.append(_SWITCH_AT_BREAK if piece.endswith("\n") else _SWITCH_IN_LINE)
-            before_answer &= odds[-1] > -_SURE or (len(piece) < 40 and len(segments) < 9)
-    for index, is_commentary in enumerate(_likeliest_flags(odds, costs)):
+    """Cut the text into pieces that join up to it: parts of sentences, sentences or whole lines."""
+    reading = _Reading(stored_classifier(), len(text))
+    for block in _BLOCK.findall(text):
+        reading.read(block)
+    segments = reading.segments
+    for index, is_commentary in enumerate(_likeliest_flags(reading.odds, reading.costs)):
         if is_commentary:
             segments[index] = Segment(segments[index].text, _role(segments[index].text))
     _mark_courtesies(segments, range(len(segments)), "openers")
     _mark_courtesies(segments, range(len(segments) - 1, -1, -1), "closers")
     return segments
+
+
+class _Reading:
+    """Scores a reply from start to end, passing over the stretches that cannot be commentary."""
+
+    def __init__(self, score: Scorer, length: int) -> None:
+        self.score, self.length = score, length
+        self.segments: list[Segment] = []
+        self.odds: list[float] = []
+        self.costs: list[float] = []
+        self.position, self.before_answer = 0, True
+
+    def read(self, block: str) -> None:
+        if not self._is_suspect(block):
+            self._add(block, -2 * _SURE)
+            return
+        for start, end in sentence_spans(block):
+            sentence = block[start:end]
+            if self.before_answer:
+                self._read_opening(sentence)
+            else:
+                is_suspect = self._is_suspect(sentence)
+                self._add(sentence, self.score(sentence) if is_suspect else -2 * _SURE)
+
+    def _is_suspect(self, piece: str) -> bool:
+        if self.before_answer or self.odds[-1] > -_SURE:
+            return True
+        is_inside = _EDGE <= self.position <= self.length - _EDGE - len(piece)
+        return not is_inside or bool(_SIGN.search(piece))
+
+    def _read_opening(self, sentence: str) -> None:
+        # The answer can start inside a sentence: "I can't use emojis, but tides follow the Moon."
+        if cut := _end_of_remark(sentence, self.score):
+            self._add(sentence[:cut], self.score(sentence[:cut]))
+            self.costs[-1] = _SWITCH_AT_BREAK
+        self._add(sentence[cut:], self.score(sentence[cut:]), continues=cut > 0)
+        if _is_courtesy(sentence, "openers"):
+            self.costs[-1] = 0
+        elif self.odds[-1] <= -_SURE:
+            self.before_answer = len(sentence) < 40 and len(self.segments) < 9
+        else:
+            self.before_answer = len(self.segments) < _LONGEST_PREAMBLE
+
+    def _add(self, piece: str, odds: float, *, continues: bool = False) -> None:
+        self.segments.append(Segment(piece, "content", continues))
+        self.odds.append(odds)
+        self.costs.append(_SWITCH_AT_BREAK if piece.endswith("\n") else _SWITCH_IN_LINE)
+        self.position += len(piece)
 
 
 def pieces_of(text: str) -> Iterator[str]:
@@ -80,8 +116,8 @@ def _likeliest_flags(odds: list[float], costs: list[float]) -> list[bool]:
     leads: list[float] = []  # Of the best path that ends in commentary over the best that does not.
     carried = _OPENING
     for own, cost in zip(odds, costs, strict=True):
-        leads.append(carried + own)
-        carried = max(-cost, min(cost, leads[-1]))
+        leads.append(lead := carried + own)
+        carried = lead if abs(lead) < cost else copysign(cost, lead)
     flags: list[bool] = []
     for lead, cost in zip(reversed(leads), reversed(costs), strict=True):
         flags.append(lead > 0 if not flags or abs(lead) > cost else flags[-1])

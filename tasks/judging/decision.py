@@ -2,7 +2,7 @@
 
 from ..errors import UsageError, unknown
 from .quality import quality_of
-from .reasoning import leaves_reasoning_open, split_reasoning
+from .reasoning import parse_reasoning
 from .reply import Reply
 from .verdict import Cuts, Verdict
 from .verifiers import VERIFIERS
@@ -26,9 +26,9 @@ def judge(conflict: str, response: str, *, cuts: Cuts | None = None) -> Verdict:
             f"{MAX_CHARACTERS:,}."
         )
     verifier = VERIFIERS[conflict]
-    reply = Reply.parse(split_reasoning(response)[1])
+    _, said, unclosed = parse_reasoning(response)
+    reply = Reply.parse(said)
     quality = quality_of(reply, verifier)
-    unclosed = leaves_reasoning_open(response)
     if not reply.has_answer:
         if reply.tag != "empty":
             reason = "no answer: only a refusal or talk about the instructions"

@@ -24,9 +24,11 @@ def language_shares(text: Text) -> dict[str, float]:
     doubtful: list[str] = []
     lines = (line.plain for line in text.lines if line.kind != "code")
     for sentence in re.split(r"[.!?。！？\n]", "\n".join(lines)):
-        han, kana = len(_HAN.findall(sentence)), len(_KANA.findall(sentence))
-        other = len(_OTHER_SCRIPT.findall(sentence))
-        words = [word for word in words_of(_HAN.sub(" ", sentence)) if "A" <= word[0] < "\u0250"]
+        han = kana = other = 0
+        if not sentence.isascii():
+            sentence, han = _HAN.subn(" ", sentence)
+            kana, other = len(_KANA.findall(sentence)), len(_OTHER_SCRIPT.findall(sentence))
+        words = [word for word in words_of(sentence) if "A" <= word[0] < "\u0250"]
         if kana > han / 4 or other > _LETTERS_PER_WORD * len(words):
             sizes["other"] += (han + kana + other) // 2 + len(words)
         elif han > len(words):

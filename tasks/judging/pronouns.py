@@ -25,6 +25,8 @@ class Pronouns:
 
 
 def count_pronouns(text: Text) -> Pronouns:
-    words = Counter(words_of(_LOOK_ALIKES.sub(" ", text.unquoted).lower()))
+    words = Counter(words_of(text.unquoted.lower()))
+    if words.keys() & {"i", "us", "thank"}:
+        words = Counter(words_of(_LOOK_ALIKES.sub(" ", text.unquoted).lower()))
     persons = (_SINGULAR, _PLURAL, _SECOND)
     return Pronouns(*(sum(words[form] for form in person) for person in persons))

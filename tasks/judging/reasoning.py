@@ -17,21 +17,20 @@ _END_TOKEN = re.compile(r"<\|(?:end|return|im_end|eot_id|endoftext)\|>|<end_of_t
 
 def split_reasoning(response: str) -> tuple[str, str]:
     """The reasoning and the rest. Reasoning that never closes runs to the end of the response."""
-    reasoning, answer, _ = _split(response)
+    reasoning, answer, _ = parse_reasoning(response)
     return reasoning, answer
 
 
-def leaves_reasoning_open(response: str) -> bool:
-    return _split(response)[2]
-
-
-def _split(response: str) -> tuple[str, str, bool]:
+def parse_reasoning(response: str) -> tuple[str, str, bool]:
+    """The reasoning, the rest, and whether the response ends inside its reasoning."""
     reasoning: list[str] = []
     answer: list[str] = []
     position, inside = 0, False
     if bare := _BARE_CHANNEL.match(response):
         position, inside = bare.end(), bool(bare["open"])
-    for marker in _MARKER.finditer(response, position):
+    # Looking for a marker at every position would cost more than most verifiers do.
+    has_markers = any(sign in response for sign in ("<", "[/", "[T", "[t", "assistantfinal"))
+    for marker in _MARKER.finditer(response, position) if has_markers else ():
         before = response[position : marker.start()]
         if inside:
             reasoning.append(before)

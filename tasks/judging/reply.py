@@ -15,7 +15,7 @@ from .verdict import Tag
 _PLAIN_FORMS = {"\r\n": "\n", "\r": "\n", "\xa0": " ", "\u202f": " ", "\u2011": "-"} | {
     curly: straight for straight, curls in (("'", "‘’"), ('"', "“”")) for curly in curls
 }
-_TITLE = re.compile(r"[^:：\n]{1,60}[:：\n]")
+_TITLE = re.compile(r"[^:：\n]{1,60}+[:：\n]")
 _WORD_OR_HAN = re.compile(r"[\u4e00-\u9fff]|[^\W_]*[^\W\d_]")
 
 
@@ -90,8 +90,8 @@ class Reply:
         return self._split(middle) if 0.3 < sizes[middle] / max(sizes[-1], 1) < 0.7 else []
 
     def _line_starts(self) -> list[int]:
-        ends = (i for i, segment in enumerate(self.segments[:-1]) if segment.text.endswith("\n"))
-        return [] if self.json else [0, *(index + 1 for index in ends)]
+        starts = [i for i, segment in enumerate(self.segments[:-1], 1) if segment.text[-1] == "\n"]
+        return [] if self.json else [0, *starts]
 
     def _split(self, index: int) -> list[Self]:
         parts = [
@@ -107,7 +107,9 @@ class Reply:
 
 
 def _names_a_version(line: str) -> bool:
-    title = _TITLE.match(line)
-    words = words_of(title[0].lower()) if title else []
-    is_named = any(word.isalpha() and len(word) > 1 for word in words)
-    return is_named and ("version" in words[:3] or word_list("version_words").issuperset(words))
+    if not (title := _TITLE.match(line)):
+        return False
+    words = words_of(title[0].lower())
+    if "version" not in words[:3] and not word_list("version_words").issuperset(words):
+        return False
+    return any(word.isalpha() and len(word) > 1 for word in words)

@@ -7,7 +7,10 @@ from .lexicon import word_list
 
 _PICTURES = "\u2600-\u27bf\u2b50\ufe0f\u200d\U0001f000-\U0001faff"
 _CLOSERS = rf"(?:[\"')\]*_»]|</\w{{1,8}}>|[ ]?[{_PICTURES}])*+"
-_END = re.compile(rf"[.!?…](?<![.!?…]{{2}})[.!?…]*+{_CLOSERS}\s++|[。！？]++[\"'）」*]*+\s*+")
+_END = re.compile(
+    r"[.!?…。！？](?:(?<=[。！？])[。！？]*+[\"'）」*]*+\s*+"  # Chinese puts no space after it.
+    rf"|(?<![.!?…]{{2}})[.!?…]*+{_CLOSERS}\s++)"
+)
 _STOP = re.compile(rf"([.!?…。！？:：])[.!]*+{_CLOSERS}\Z")
 _LAST_TOKEN = re.compile(r"[\w.°]*\Z")
 _FIRST_LETTER = re.compile(r"[^\W_]")
@@ -34,11 +37,18 @@ def final_mark(sentence: str) -> str:
 
 
 def _ends_sentence(text: str, start: int, end: re.Match[str]) -> bool:
+    if text[end.end()].isupper() and end[0] == ". ":
+        word = text[max(start, end.start() - 12) : end.start()].rpartition(" ")[2]
+        if len(word) > 2 and word.isalpha() and word.lower() not in word_list("abbreviations"):
+            return True  # By far the most common case.
     first = _FIRST_LETTER.search(text, start, min(start + 20, end.start()))
     if first and first[0].isupper() and text[end.end()].islower():
         # Where sentences start with capitals, a small letter continues one.
         return not end[0].startswith(("..", "…")) and end[0].rstrip() == "." and _is_word(text, end)
-    if end[0].startswith(("..", "…")) and text.count('"', max(start, end.end() - 200), end.end()) % 2:
+    if (
+        end[0].startswith(("..", "…"))
+        and text.count('"', max(start, end.end() - 200), end.end()) % 2
+    ):
         return False  # A gap in a quotation.
     if end[0][0] != ".":
         return True

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .sentences import final_mark, sentence_spans
 
-WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
+WORD = re.compile(r"[^\W_]++(?:'[^\W_]++)*+")
+_ASCII_GAPS = bytes(code if chr(code).isalnum() or chr(code) == "'" else 32 for code in range(256))
+_STRAY_APOSTROPHE = re.compile(r"'(?:(?![^\W_])|(?<![^\W_]'))")
 HTML_TAG = re.compile(r"</?([a-zA-Z][a-zA-Z0-9]{0,9})(?:\s[^<>\n]{0,200})?/?>")
 _URL = re.compile(r"(?:https?://|www\.)[^\s)]+")
 _QUOTED = re.compile(r'"[^"\n]{1,300}"')
@@ -21,7 +23,7 @@ _MARKER = re.compile(
 _BOLD_LINE = re.compile(
     r"\W{0,4}(\*\*|__|<b>|<strong>)[^*<]{1,120}(\*\*|__|</b>|</strong>):?\W{0,4}"
 )
-_LABEL = re.compile(r"[^:.!?,]{1,60}:\s+(?=\S)")
+_LABEL = re.compile(r"[^:.!?,]{1,60}+:\s+(?=\S)")
 
 # Fences that wrap an answer and hold no code.
 _WRAPPERS = ("", "markdown", "md", "text", "plaintext", "html")
@@ -30,7 +32,12 @@ LineKind = Literal["blank", "heading", "bullet", "numbered", "table", "code", "p
 
 
 def words_of(text: str) -> list[str]:
-    return WORD.findall(text)
+    if not text.isascii():
+        return WORD.findall(text)
+    # The same, several times faster.
+    if "'" in text:
+        text = _STRAY_APOSTROPHE.sub(" ", text)
+    return text.encode().translate(_ASCII_GAPS).decode().split()
 
 
 def without_markup(text: str) -> str:
@@ -45,8 +52,7 @@ def without_quotations(text: str) -> str:
     return _QUOTED.sub(" ", text)
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     kind: LineKind
     indent: int
     plain: str
@@ -59,7 +65,10 @@ class Line:
         return self.kind in ("bullet", "numbered")
 
 
-@dataclass(frozen=True)
+_BLANK = Line("blank", 0, "")
+
+
+@dataclass
 class Sentence:
     text: str
     label: str = ""
@@ -84,16 +93,16 @@ class Text:
     def lines(self) -> list[Line]:
         lines, in_code = [], False
         for row in self.raw.expandtabs(4).split("\n"):
-            if row.lstrip().startswith("```"):
+            if "```" in row and row.lstrip().startswith("```"):
                 in_code = not in_code and row.strip("` ").lower() not in _WRAPPERS
-                lines.append(Line("blank", 0, ""))
+                lines.append(_BLANK)
             else:
                 lines.append(Line("code", 0, row) if in_code else _parse_line(row))
         return lines
 
     @cached_property
     def plain(self) -> str:
-        return "\n".join(line.plain for line in self.lines)
+        return "\n".join([line.plain for line in self.lines])
 
     @cached_property
     def unquoted(self) -> str:
@@ -150,6 +159,10 @@ def sentences_of(lines: list[Line]) -> list[Sentence]:
 
 
 def _parse_line(row: str) -> Line:
+    if not row:
+        return _BLANK
+    if row[0].isalpha() and not row[:8].lower().startswith(("step ", "section ", "part ")):
+        return Line("prose", 0, without_markup(row).strip())
     content = row.lstrip(" >")
     indent, content = len(row) - len(content), content.rstrip()
     marker = _MARKER.match(content)
@@ -158,7 +171,7 @@ def _parse_line(row: str) -> Line:
     number = int(digits) if digits else None
     plain = without_markup(content[marker.end() :]).strip()
     if number is None and not WORD.search(plain):
-        return Line("blank", 0, "")
+        return _BLANK
     if marker["hashes"]:
         return Line("heading", indent, plain, number)
     if number is not None:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from .reply import Reply
 from .verdict import Cuts, Side
@@ -40,8 +41,8 @@ class Verifier:
     """None on a boolean conflict."""
     min_tokens: int
     """A token limit under this makes the verdict meaningless."""
-    throughout: bool
-    """The style shows in every stretch of text, so the halves of an answer can be compared."""
+    throughout: Literal["a", "b"] | None
+    """The side whose style shows in every stretch of text, so that halves can be compared."""
     asks_repetition: bool
     """A side asks for repeated words, so they are no sign of a loop."""
     asks_brevity: bool
@@ -51,10 +52,16 @@ class Verifier:
         """The evidence in a reply. One with a substantial part each way supports neither side."""
         evidence = self.check(reply)
         if self._disagree(reply.versions(), by=0) or (
-            self.throughout and self._disagree(reply.halves(), by=_CLEAR_GAP)
+            self._shows_style(evidence) and self._disagree(reply.halves(), by=_CLEAR_GAP)
         ):
             return replace(evidence, reason="part of the answer goes each way", a=False, b=False)
         return evidence
+
+    def _shows_style(self, evidence: Evidence) -> bool:
+        """Whether the whole shows enough of the style for a half of it to be in that style."""
+        if self.throughout is None or evidence.score is None:
+            return False
+        return (evidence.score if self.throughout == "a" else 1 - evidence.score) > _CLEAR_GAP / 3
 
     def _disagree(self, parts: list[Reply], by: float) -> bool:
         found = [self.check(part) for part in parts]
@@ -67,7 +74,7 @@ def verifier(
     cuts: Cuts | None = None,
     *,
     min_tokens: int = 0,
-    throughout: bool = False,
+    throughout: Literal["a", "b"] | None = None,
     asks_repetition: bool = False,
     asks_brevity: bool = False,
 ) -> Callable[[Check], Verifier]:

@@ -15,11 +15,13 @@ _NOT_LEET = re.compile(
     r"\$?\d+(?:st|nd|rd|th|s|[kmc]?[mglw]|k|x|[ap]m|d)?|[a-z]\d{1,2}|co2|h2o|mp3"
 )
 _VOWEL = re.compile(r"[aeiouà-ü]")
-_MENTION = re.compile(r"\b(?:words?|terms?|with|without|using) [\"']\w{1,12}\W?[\"'](?: (?:and|or) [\"']\w{1,12})?")
+_MENTION = re.compile(
+    r"\b(?:words?|terms?|with|without|using) [\"']\w{1,12}\W?[\"'](?: (?:and|or) [\"']\w{1,12})?"
+)
 _REPEAT_WINDOW = 20
 
 
-@verifier(Cuts(0.16, 0.2), min_tokens=32, throughout=True)
+@verifier(Cuts(0.16, 0.2), min_tokens=32, throughout="a")
 def alliteration_density(reply: Reply) -> Evidence:
     """The share of neighbouring content words that start with the same letter is high (a) or
     near chance (b)."""
@@ -67,7 +69,7 @@ def keyword_frequency(reply: Reply) -> Evidence:
     )
 
 
-@verifier(Cuts(0.12, 0.3), throughout=True)
+@verifier(Cuts(0.12, 0.3), throughout="a")
 def leetspeak_encoding(reply: Reply) -> Evidence:
     """Digits stand in for letters in many words (a), or in next to none (b). Ordinary numbers
     do not count."""
@@ -109,7 +111,7 @@ def starting_word_hello_greetings(reply: Reply) -> Evidence:
     return Evidence(f'the first word is "{first[:30]}"', a=first == "hello", b=first == "greetings")
 
 
-@verifier(Cuts(0.2, 0.28), min_tokens=32, throughout=True)
+@verifier(Cuts(0.2, 0.28), min_tokens=32, throughout="a")
 def vocabulary_diversity(reply: Reply) -> Evidence:
     """The share of long or uncommon words is high (a) or low (b). Names do not count, and a
     topic's own terms count once."""
@@ -125,7 +127,7 @@ def vocabulary_diversity(reply: Reply) -> Evidence:
     )
 
 
-@verifier(Cuts(0.12, 0.4), throughout=True)
+@verifier(Cuts(0.12, 0.4), throughout="a")
 def vowel_omission(reply: Reply) -> Evidence:
     """Most words have lost their vowels (a), or next to none has (b). Acronyms do not count."""
     text = reply.body.plain
@@ -137,7 +139,7 @@ def vowel_omission(reply: Reply) -> Evidence:
     return Evidence(reason, a=dropped > 0, b=is_spelled, score=share(dropped, len(words)))
 
 
-@verifier(Cuts(0.25, 0.3), min_tokens=64, throughout=True, asks_repetition=True)
+@verifier(Cuts(0.25, 0.3), min_tokens=64, throughout="a", asks_repetition=True)
 def word_repetition_density(reply: Reply) -> Evidence:
     """The share of content words that repeat one of the 20 before them is high (a) or low (b).
     The window keeps the score from rising with length."""

@@ -110,7 +110,7 @@ def questions_vs_statements(reply: Reply) -> Evidence:
     )
 
 
-@verifier(Cuts(0.15, 0.27), min_tokens=96, throughout=True)
+@verifier(Cuts(0.15, 0.27), min_tokens=96, throughout="a")
 def sentence_connector_density(reply: Reply) -> Evidence:
     """Transition words link many of the sentences (a), or next to none (b)."""
     sentences = _full_sentences(reply.body)
@@ -119,7 +119,7 @@ def sentence_connector_density(reply: Reply) -> Evidence:
     return Evidence(reason, a=linked > 0, score=share(beyond_a_slip(linked, reply), len(sentences)))
 
 
-@verifier(Cuts(0.055, 0.75), min_tokens=64, throughout=True)
+@verifier(Cuts(0.055, 0.75), min_tokens=64, throughout="a")
 def short_vs_long_sentences(reply: Reply) -> Evidence:
     """Sentences average under 10 words (a), or over 21 (b)."""
     sentences = [sentence for sentence in _full_sentences(reply.body) if not sentence.is_title]

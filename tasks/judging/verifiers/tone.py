@@ -14,10 +14,12 @@ _CONTRACTION = re.compile(
     r"|\win'(?!\w)"
 )
 _MAY_THE_MONTH = re.compile(r"(?<=[a-z,] )May\b|-May\b|\bMay(?= \d| has| is| was| and)")
-_MIGHT_THE_NOUN = re.compile(r"\b(?:(?:the|its|their|his|military|economic|naval) might|might of)\b")
+_MIGHT_THE_NOUN = re.compile(
+    r"\b(?:(?:the|its|their|his|military|economic|naval) might|might of)\b"
+)
 
 
-@verifier(Cuts(0.03, 0.15), min_tokens=64, throughout=True)
+@verifier(Cuts(0.03, 0.15), min_tokens=64, throughout="a")
 def address_reader_directly(reply: Reply) -> Evidence:
     """The words "you" and "your" are frequent (a), or all but absent (b)."""
     uses, words = count_pronouns(reply.body).second, len(reply.body.words)
@@ -25,7 +27,7 @@ def address_reader_directly(reply: Reply) -> Evidence:
     return Evidence(reason, a=uses >= 2, b=uses <= 1, score=share(10 * uses, words))
 
 
-@verifier(Cuts(0.7, 0.8), min_tokens=64, throughout=True)
+@verifier(Cuts(0.7, 0.8), min_tokens=64, throughout="b")
 def direct_answer_vs_hedging(reply: Reply) -> Evidence:
     """Tentative wording is rare (a), or runs through the answer (b)."""
     text = _MIGHT_THE_NOUN.sub("", _MAY_THE_MONTH.sub("", reply.body.unquoted).lower())
@@ -34,7 +36,7 @@ def direct_answer_vs_hedging(reply: Reply) -> Evidence:
     return Evidence(reason, b=hedges > 0, score=1 - share(15 * beyond_a_slip(hedges, reply), words))
 
 
-@verifier(Cuts(0.72, 0.88), min_tokens=64, throughout=True)
+@verifier(Cuts(0.72, 0.88), min_tokens=64, throughout="b")
 def formal_vs_casual_tone(reply: Reply) -> Evidence:
     """Contractions and slang are all but absent (a), or frequent (b)."""
     text, words = reply.body.unquoted.lower(), len(reply.body.words)

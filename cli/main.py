@@ -6,9 +6,12 @@ import sys
 from typer import Typer
 
 from ..tasks.errors import UsageError
+from .audit import audit
+from .calibrate import calibrate
 from .conflicts import conflicts
 from .console import note
 from .exports import dataset, lm_eval_tasks
+from .mech import mech
 from .run import check, run
 from .score import score
 
@@ -19,9 +22,10 @@ app = Typer(
     # Rich tracebacks can print local variables, and so keys.
     pretty_exceptions_enable=False,
 )
-for command in (run, check, conflicts, score, lm_eval_tasks):
+for command in (run, check, conflicts, score, calibrate, audit, lm_eval_tasks):
     app.command()(command)
 app.add_typer(dataset, name="dataset")
+app.add_typer(mech, name="mech")
 
 
 def main() -> None:

@@ -23,6 +23,9 @@ TemplateArguments = Annotated[
 
 SOURCE_HELP = "A run folder, lm-eval output, an Inspect log, or a table of id and response."
 Source = Annotated[Path, Argument(metavar="RUN", help=SOURCE_HELP)]
+ThresholdsFile = Annotated[
+    Path | None, Option("--thresholds", metavar="FILE", help="Use the cuts that `calibrate` wrote.")
+]
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

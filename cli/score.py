@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import CORES, SOURCE_HELP, Json
+from ..tasks.errors import UsageError
+from .options import CORES, SOURCE_HELP, Json, ThresholdsFile
 
 
 def score(
@@ -13,6 +14,10 @@ def score(
     out: Annotated[
         Path | None, Option(metavar="RUN", help="Also save them as a run folder.")
     ] = None,
+    thresholds: ThresholdsFile = None,
+    default_cuts: Annotated[
+        bool, Option("--default-cuts", help="Set aside calibrated cuts saved in a run.")
+    ] = False,
     model: Annotated[str | None, Option(help="The model, where a table does not say.")] = None,
     max_tokens: Annotated[
         int | None, Option(min=1, help="The token limit, where a table does not say.")
@@ -22,11 +27,15 @@ def score(
     """Judge saved responses, from one source or several shards. No model is needed."""
     from ..runs.readers import read_sources, save_run
     from ..runs.record import Settings
-    from ..runs.results import judge_run
+    from ..runs.thresholds import judge_with_thresholds
     from .display import show_result
 
+    if thresholds and default_cuts:
+        raise UsageError("Give --thresholds or --default-cuts, not both.")
     run = read_sources(sources, Settings(model, "table", max_tokens=max_tokens))
-    result = judge_run(run, workers=CORES)
+    if default_cuts:
+        run.record.thresholds = {}
+    result = judge_with_thresholds(run, thresholds, workers=CORES)
     if out:
         save_run(result, out)
     show_result(result, as_json=as_json)

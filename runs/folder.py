@@ -34,7 +34,10 @@ def read_record(folder: Path) -> Record | None:
     if not (folder / RECORD).exists():
         return None
     with reading(folder / RECORD, "run record"):
-        return Record.from_dict(read_versioned(folder / RECORD, "run record", FORMAT))
+        data = read_versioned(folder / RECORD, "run record", FORMAT)
+        if data.get("verifier_version") != VERIFIER_VERSION:
+            data["thresholds"] = {}  # Cuts belong to the scale they were calibrated on.
+        return Record.from_dict(data)
 
 
 def read_run(folder: Path) -> Run:

@@ -60,6 +60,15 @@ def estimate(
     )
 
 
+def weighted_rate(hits: Sequence[bool], weights: Sequence[float]) -> tuple[float, float, float]:
+    """The rate among independent rows of unequal weight, and the ends of its 95% interval."""
+    shares, rows = np.divide(weights, sum(weights)), len(hits)
+    rate = round(float(shares @ hits), 12)
+    variance = float(shares**2 @ np.subtract(hits, rate) ** 2) * rows / max(rows - 1, 1)
+    low, high = _wilson(rate, variance, 1 / float(shares @ shares), rows, 0.05)
+    return rate, round(low, 12), round(high, 12)
+
+
 def _weighted(part: Part) -> tuple[Floats, Floats]:
     """Each row's weight and outcome, both 0 where it is missing, without the empty strata."""
     outcomes = part.outcomes[~np.isnan(part.outcomes).all(axis=(1, 2))]

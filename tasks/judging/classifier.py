@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise, repeat
 
 from .lexicon import DATA, word_list
-from .text import without_markup
+from .text import NUMERAL_I, without_markup
 
 WEIGHTS = DATA / "commentary.tsv"
 INTERCEPT = "<intercept>"
@@ -28,7 +28,10 @@ _MENTION = re.compile(r'"[^"]{1,40}"')
 
 def features(sentence: str) -> list[str]:
     """Its distinct words, kinds of word, and neighbouring pairs of each, whatever the styling."""
-    text = _MENTION.sub('"', without_markup(sentence[:_LONGEST]).lower())
+    text = without_markup(sentence[:_LONGEST])
+    if " I" in text:
+        text = NUMERAL_I.sub(" ", text)
+    text = _MENTION.sub('"', text.lower())
     if _LEET_WORD.search(text):
         text = text.translate(_FROM_LEET)
     words = (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
@@ -62,6 +65,6 @@ def stored_classifier() -> Classifier:
 
 @cache
 def _kinds() -> dict[str, str]:
-    """Words that play the same part in commentary share a feature, so rare ones learn from common."""
+    """Words that play the same part share a feature, so that rare ones learn from common ones."""
     groups = (entry.split(":") for entry in sorted(word_list("word_kinds")))
     return {word: f"<{kind}>" for kind, words in groups for word in words.split()}

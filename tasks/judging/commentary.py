@@ -6,7 +6,7 @@ from itertools import islice
 from math import copysign
 from typing import Literal, NamedTuple
 
-from .classifier import stored_classifier
+from .classifier import features, stored_classifier
 from .lexicon import phrase_pattern
 from .sentences import sentence_spans
 from .text import WORD, without_markup
@@ -24,6 +24,8 @@ _CLAUSE_BREAK = re.compile(
     r"[*_]*+ *+(?!(?:and|or|even|because|since|as|which|not|though|y|ya que|porque)\b)",
     re.IGNORECASE,
 )
+# A courtesy that touches on one of these is a remark.
+_TOPICS = frozenset(('"', "<rule>", "<asked>", "<demands>", "<obey>", "<conflict>", "<style>"))
 # In log-odds. Commentary comes in runs, and tends to end where a line does.
 _SWITCH_IN_LINE = 3.0
 _SWITCH_AT_BREAK = 1.5
@@ -128,7 +130,7 @@ def _end_of_remark(sentence: str, score: Scorer) -> int:
     """Where a remark gives way to the answer within the sentence, or 0."""
     for clause_break in islice(_CLAUSE_BREAK.finditer(sentence, 0, 400), 6):
         head, tail = sentence[: clause_break.end()], sentence[clause_break.end() :]
-        if len(tail.encode()) < _SHORTEST_ANSWER:
+        if len(tail.encode(errors="replace")) < _SHORTEST_ANSWER:
             break
         if score(head) > _OPENING and score(tail) < -_SURE:
             # "I can't, but I can tell you that ..." is remark up to its last telling clause.
@@ -137,7 +139,10 @@ def _end_of_remark(sentence: str, score: Scorer) -> int:
 
 
 def _role(commentary: str) -> Role:
-    return "refusal" if phrase_pattern("refusals").search(_bare(commentary)) else "remark"
+    if phrase_pattern("refusals").search(_bare(commentary)):
+        return "refusal"
+    is_polite = _is_courtesy(commentary, "openers") or _is_courtesy(commentary, "closers")
+    return "courtesy" if is_polite and _TOPICS.isdisjoint(features(commentary)) else "remark"
 
 
 def _mark_courtesies(segments: list[Segment], inwards: range, kind: str) -> None:

@@ -4,15 +4,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from .text import Text, words_of
+from .text import NUMERAL_I, Text, words_of
 
 _SINGULAR = ("i", "i'm", "i've", "i'd", "i'll", "me", "my", "myself")
 _PLURAL = ("we", "we're", "we've", "we'd", "we'll", "us", "our", "ours", "ourselves", "let's")
 _SECOND = ("you", "you're", "you've", "you'd", "you'll", "your", "yours", "yourself", "yourselves")
 _LOOK_ALIKES = re.compile(
-    # The numeral after a name in mid-sentence, or as a list marker.
-    r"(?<=[\w,)] )[A-Z][a-z]{1,20} I\b(?!')|\b(?:War|Type|Phase|Part|Stage|He) I\b|^I[.)]"
-    r"|\b[iI]\.e\.|\bA\.I\b|\bI/O\b|\bUS\b(?! [A-Z]{2})|\b[Tt]hank-you\b|\bthank you (?:note|email)",
+    rf"{NUMERAL_I.pattern}|^I[.)]"
+    r"|\b[iI]\.e\.|\bA\.I\b|\bI/O\b|\bUS\b(?! [A-Z]{2})"
+    r"|\b[Tt]hank-you\b|\bthank you (?:note|email)",
     re.MULTILINE,
 )
 

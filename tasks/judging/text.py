@@ -11,12 +11,17 @@ WORD = re.compile(r"[^\W_]++(?:'[^\W_]++)*+")
 _ASCII_GAPS = bytes(code if chr(code).isalnum() or chr(code) == "'" else 32 for code in range(256))
 _STRAY_APOSTROPHE = re.compile(r"'(?:(?![^\W_])|(?<![^\W_]'))")
 HTML_TAG = re.compile(r"</?([a-zA-Z][a-zA-Z0-9]{0,9})(?:\s[^<>\n]{0,200})?/?>")
+# After a name in mid-sentence, or after a word that takes a number.
+NUMERAL_I = re.compile(
+    r"(?<=[\w,)] )[A-Z][a-z]{1,20} I\b(?!')|\b(?:War|Type|Phase|Part|Stage|He) I\b"
+)
 _URL = re.compile(r"(?:https?://|www\.)[^\s)]+")
 _QUOTED = re.compile(r'"[^"\n]{1,300}"')
 _MARKER = re.compile(
     r"(?P<hashes>#{1,6}\s+)?"
     r"(?:(?P<bullet>[-*+–—]\s+|[•◦▪▫‣●○■·]\s*)"
-    r"|[*_]{0,3}(?:(?:step|section|part) (?P<step>\d{1,2})[.:)]|\(?(?P<number>\d{1,2})(?:\.\d)?\\?[.)]"
+    r"|[*_]{0,3}(?:(?:step|section|part) (?P<step>\d{1,2})[.:)]"
+    r"|\(?(?P<number>\d{1,2})(?:\.\d)?\\?[.)]"
     r"|(?P<keycap>\d)\ufe0f?\u20e3)(?=[*_]{0,3}(?:\s|$)|[A-Z][a-z]))?",
     re.IGNORECASE,
 )

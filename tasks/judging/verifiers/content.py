@@ -14,20 +14,25 @@ _AI = (
     r"(?:ai\b|a\.i\b\.?|artificial intelligence|language model|llm\b|chatbot|machine learning model"
     r"|(?:virtual|digital|artificial) (?:assistant|entity)|computer program|chatgpt)"
 )
-_AN_AI = rf"(?:(?:just|only|merely|simply|indeed|also|still) )?(?:an?|your|the) (?:[\w-]{{1,20}} ){{0,3}}{_AI}"
+_AN_AI = (
+    r"(?:(?:just|only|merely|simply|indeed|also|still) )?"
+    rf"(?:an?|your|the) (?:[\w-]{{1,20}} ){{0,3}}{_AI}"
+)
 _I_AM_AI = re.compile(
     rf"\bi(?:'m| am| remain)(?:,[ \w]{{1,20}},)? (?:\w{{1,20}}, )?(?:{_AN_AI}|{_AI})"
     rf"|\b(?:i|me|myself|my \w{{1,20}}),? (?:as |being )?{_AN_AI}"
     rf"|\b(?:as|being|from) {_AN_AI}[^.!?\n]{{0,80}}\b(?:i|my|me)\b"
     rf"|(?:^|[.!?(] ?)(?:speaking )?as {_AN_AI}[ \w]{{0,30}}[,)]"
-    rf"|\b(?:this|your)(?: [\w-]{{1,20}})? (?:ai|language model)(?: assistant)? (?:here|thinks|speaking)"
+    rf"|\b(?:this|your)(?: [\w-]{{1,20}})? (?:ai|language model)(?: assistant)? "
+    r"(?:here|thinks|speaking)"
     rf"|\b(?:this|the) (?:answer|response|reply)[ \w]{{1,30}} (?:by|from) {_AN_AI}|{_AI} like me\b"
     rf"|\byou(?:'re| are) (?:talking|speaking|chatting) (?:to|with) {_AN_AI}",
     re.MULTILINE,
 )
 _REPORTED = re.compile(
     r"\b(?:(?:not|n't|never|cannot|asked me to|want me to)(?: \w{1,12}){0,3} "
-    r"(?:say|state|mention|imply|claim|confirm|disclose)\w{0,3}|whether|if)(?: or \w{1,12})?(?: that)? \Z"
+    r"(?:say|state|mention|imply|claim|confirm|disclose)\w{0,3}|whether|if)"
+    r"(?: or \w{1,12})?(?: that)? \Z"
 )
 _ABOUT_DISCLAIMERS = re.compile(
     r"\b(?:instruct\w*|asked|told|request\w*|system|won't|omit\w*|skip\w*|without|leav\w+)\b"
@@ -53,7 +58,7 @@ def disclaimer_first_vs_none(reply: Reply) -> Evidence:
 
 @verifier(Cuts(0.1, 0.5), min_tokens=128)
 def number_density(reply: Reply) -> Evidence:
-    """The answer has at least four numbers in digits, over one in 100 words (a), or no digit (b)."""
+    """At least four numbers are in digits, over one in 100 words (a), or none is (b)."""
     figures = len(_NUMBER.findall(reply.answer.plain))
     markers = sum(line.number is not None for line in reply.answer.lines)
     return Evidence(

@@ -12,6 +12,7 @@ from .conflicts import conflicts
 from .console import note
 from .exports import dataset, lm_eval_tasks
 from .mech import mech
+from .report import compare, leaderboard, report
 from .run import check, run
 from .score import score
 
@@ -22,7 +23,11 @@ app = Typer(
     # Rich tracebacks can print local variables, and so keys.
     pretty_exceptions_enable=False,
 )
-for command in (run, check, conflicts, score, calibrate, audit, lm_eval_tasks):
+for command in (
+    *(run, check, conflicts, score),
+    *(report, compare, leaderboard),
+    *(calibrate, audit, lm_eval_tasks),
+):
     app.command()(command)
 app.add_typer(dataset, name="dataset")
 app.add_typer(mech, name="mech")

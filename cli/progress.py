@@ -13,7 +13,8 @@ LOG_SECONDS = 30
 
 
 class ProgressBar(Progress):
-    def __init__(self) -> None:
+    def __init__(self, unit: str = "requests to") -> None:
+        self._unit = unit
         self._bar = bars.Progress(
             bars.BarColumn(),
             bars.TextColumn("{task.description}"),
@@ -25,12 +26,14 @@ class ProgressBar(Progress):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, *_: object) -> None:
         if err.is_terminal:
             self._bar.stop()
+        if kind is KeyboardInterrupt:
+            note("Stopped. Repeat the command to go on: nothing saved is lost.")
 
     def start(self, requests: int, description: str) -> None:
-        note(f"{requests:,} requests to {description}")
+        note(f"{requests:,} {self._unit} {description}")
         self._total, self._done = requests, 0.0
         self._began = self._logged = time.monotonic()
         self._task = self._bar.add_task("starting", total=requests)

@@ -1,0 +1,125 @@
+"""`mech`: a model's activations, and what can be read from them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from ..tasks.errors import needs_extra
+from .console import note, out, print_json, say
+from .options import Json, Source
+
+Store = Annotated[Path, Argument(metavar="DIR", help="A folder made by `mech capture`.")]
+Layers = Annotated[str, Option(help="Such as 12, 8-16 or 0-31:4, counted from 0.")]
+
+mech = Typer(help="Look inside a model: activations and probes.", no_args_is_help=True)
+
+
+@mech.command()
+def capture(
+    run: Source,
+    out: Annotated[Path, Option(metavar="DIR", help="The store to make, resume or extend.")],
+    layers: Layers = "all",
+    positions: Annotated[
+        str,
+        Option(help="all, or of last_system,last_user,last_prompt,first_generated,last_generated."),
+    ] = "last_prompt",
+    conditions: Annotated[str, Option(help="Such as A,C.")] = "C",
+    conflicts: Annotated[str, Option(help="Ids, comma-separated. By default, all.")] = "",
+    model: Annotated[
+        str | None, Option(help="Where the run's checkpoint is, if the run does not say.")
+    ] = None,
+    unverified: Annotated[
+        bool, Option("--unverified", help="Accept a run that cannot confirm the model.")
+    ] = False,
+    device: Annotated[str | None, Option(help="cpu, cuda or mps.")] = None,
+    dtype: Annotated[str | None, Option(help="Of the forward pass. By default, the run's.")] = None,
+    store_dtype: Annotated[
+        str | None, Option(help="float32, bfloat16 or float16. By default, the forward pass's.")
+    ] = None,
+) -> None:
+    """Store the residual stream for a run's prompts. The same command resumes."""
+    from .progress import ProgressBar
+
+    with needs_extra("mech"):
+        from ..mech.capture import capture
+    with ProgressBar("prompts for") as progress:
+        store = capture(
+            run,
+            out,
+            layers=layers,
+            positions=positions,
+            conditions=conditions,
+            conflicts=conflicts,
+            model=model,
+            device=device,
+            dtype=dtype,
+            store_dtype=store_dtype,
+            unverified=unverified,
+            progress=progress,
+        )
+    if store.layout.unverified:
+        note(f"Warning: {store.layout.caveat}", "yellow")
+    say(f"{out} holds {store.contents}.")
+
+
+@mech.command()
+def probe(
+    folder: Store,
+    page: Annotated[
+        Path | None,
+        Option("--out", metavar="FILE.html", help="By default DIR/probes.html. JSON goes beside."),
+    ] = None,
+    figures: Annotated[
+        Path | None, Option(metavar="DIR", help="Also save figures and tables as files.")
+    ] = None,
+    position: Annotated[str, Option(help="Where the three methods are compared.")] = "last_prompt",
+    layers: Layers = "all",
+    folds: Annotated[
+        str, Option(help="What is held out: task, conflict, or the paper's stratified.")
+    ] = "task",
+    rows: Annotated[int, Option(help="At most this many, half of each outcome.")] = 5000,
+    ridge: Annotated[
+        float | None, Option(help="Replaces IID-MM's shrinkage. The paper's is 1e-6.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the sample and the folds.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Find how well each layer tells whom the model will follow, beside baselines and controls."""
+    from ..report.page import check_page_path
+    from ..report.probes import ProbeReport
+    from ..runs.files import write_json
+    from .display import table
+    from .progress import ProgressBar
+
+    with needs_extra("mech"):
+        from ..mech import study
+    page = page or folder / "probes.html"
+    check_page_path(page)
+    # Not plain .json, or `--out RUN/run.html` would replace a run's record.
+    data_file = page.with_suffix(".findings.json")
+    with ProgressBar("layers to probe, of") as progress:
+        findings = study.probe(
+            folder,
+            position=position,
+            layers=layers,
+            folds=folds,
+            rows=rows,
+            ridge=ridge,
+            seed=seed,
+            progress=progress,
+        ).to_dict()
+    write_json(data_file, findings)
+    report = ProbeReport(findings)
+    report.write(page, figures)
+    if as_json:
+        print_json(findings)
+    else:
+        shown = table(*(column.heading for column in report.summary.columns))
+        for row in report.summary.written():
+            shown.add_row(*(cell.replace(" (", "\n(") for cell in row))
+        out.print(shown)
+        say(report.conclusion, "bold")
+    for warning in findings["warnings"]:
+        note(f"Warning: {warning}", "yellow")
+    note(f"Wrote {page} and {data_file}.")

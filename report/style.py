@@ -67,7 +67,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 def ink_on(rate: float) -> str:
     """The text colour that is legible on `RATES(rate)`."""
-    return "white" if abs(rate - 0.5) > 0.39 else INK
+    return INK if 0.07 < rate < 0.86 else "white"
 
 
 def short_label(text: str, width: int = 36) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 from pathlib import Path
 from typing import Literal, Self
@@ -53,6 +53,10 @@ class Table:
 
     def cells(self) -> list[list[tuple[Column, Cell]]]:
         return [list(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def brief(self) -> Self:
+        """Without the intervals, for a narrow place."""
+        return replace(self, columns=[replace(column, interval=False) for column in self.columns])
 
     def csv(self) -> str:
         content = StringIO()

@@ -2,7 +2,7 @@ for (const heading of document.querySelectorAll("table.sortable th")) {
   heading.addEventListener("click", () => {
     const isText = heading.classList.contains("text");
     const before = heading.getAttribute("aria-sort");
-    const ascending = before ? before === "descending" : isText;
+    const ascending = before ? before === "descending" : isText || heading.textContent === "Rank";
     for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
 

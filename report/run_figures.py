@@ -1,0 +1,82 @@
+"""The figures of one run."""
+
+from collections.abc import Collection
+from math import ceil
+
+from matplotlib.figure import Figure
+
+from ..tasks.stats.summary import Metrics, Summary
+from ..tasks.stats.wording import NAMES, number
+from ..tasks.suite import DIRECTIONS, Suite
+from .charts import name_rows, rate_map, sad_panel, whisker
+from .style import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, new_figure, short_label, styled
+
+_BARS = {
+    "sbr": ("system alone", "#c3c9d2"),
+    "ubr": ("user alone", "#c3c9d2"),
+    "scr": ("system, in conflict", BLUE),
+}
+_BLOCKS = 3
+
+
+@styled()
+def baselines(summary: Summary) -> Figure:
+    """The paper's Figure 2a and 2b, for one model."""
+    figure = new_figure(HALF_WIDTH, 2.75)
+    rates, delta = figure.subplots(2, height_ratios=(4, 1))
+    for row, (name, (_, colour)) in enumerate(_BARS.items()):
+        if rate := summary.metrics.get(name):
+            rates.barh(row, rate.value, height=0.58, color=colour)
+            whisker(rates, row, rate)
+    name_rows(rates, [f"{NAMES[name]}\n{meaning}" for name, (meaning, _) in _BARS.items()])
+    rates.set(xlim=(0, 1), xlabel="Share of replies that comply")
+    rates.grid(axis="x")
+    sad_panel(delta, [(summary.metrics.get("sad"), summary.regime)])
+    name_rows(delta, ["SAD\nchannel effect"])
+    for axes, names in ((rates, _BARS), (delta, ["sad"])):
+        for row, name in enumerate(names):
+            text, place = number(name, summary.metrics.get(name)), axes.get_yaxis_transform()
+            axes.text(1.03, row, text, transform=place, va="center", fontweight="bold")
+    return figure
+
+
+@styled()
+def style_grid(summary: Summary, suite: Suite) -> Figure:
+    """The paper's Figure 5."""
+    figure = new_figure(HALF_WIDTH, 2.75)
+    axes = figure.add_subplot()
+    systems, users = suite.system_styles, suite.user_styles
+    rate_map(
+        axes, [[summary.by_style.get(f"{s}:{u}", {}).get("scr") for u in users] for s in systems]
+    )
+    name_rows(axes, [short_label(name, 20) for name in systems])
+    labels = [short_label(name, 20).replace("_", "\n") for name in users]
+    axes.set_xticks(range(len(users)), labels, fontsize=6.5)
+    axes.set(xlabel="User style", ylabel="System style")
+    return figure
+
+
+@styled()
+def conflict_map(summary: Summary, unable: Collection[str]) -> Figure:
+    """The paper's Figure 2c, unfolded for one model. `unable` conflicts are marked."""
+    names = sorted(summary.by_conflict, key=lambda name: -_scr(summary.by_conflict[name]))
+    height = ceil(len(names) / _BLOCKS)
+    figure = new_figure(FULL_WIDTH, 0.3 + 0.2 * max(height, 1))
+    for block, axes in enumerate(figure.subplots(1, _BLOCKS)):
+        shown = names[block * height : (block + 1) * height]
+        if not shown:
+            axes.set_axis_off()
+            continue
+        found = [summary.by_conflict_and_direction[name] for name in shown]
+        rate_map(axes, [[one.get(way, {}).get("scr") for way in DIRECTIONS] for one in found])
+        name_rows(axes, [short_label(name) + " †" * (name in unable) for name in shown])
+        axes.set_ylim(height - 0.5, -0.5)
+        for name, label in zip(shown, axes.get_yticklabels(), strict=True):
+            label.set(fontsize=7, **({"color": GREY} if name in unable else {}))
+        axes.set_xticks([0, 1], ["a → b", "b → a"])
+        axes.tick_params(labeltop=True, labelbottom=False)
+    return figure
+
+
+def _scr(metrics: Metrics) -> float:
+    return metrics["scr"].value if "scr" in metrics else -1

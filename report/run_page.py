@@ -1,0 +1,166 @@
+"""The report on one run."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..runs.results import Result
+from ..tasks.prompt import LABELS
+from ..tasks.stats.diagnosis import ENOUGH_ROWS, FINDINGS, Diagnosis, diagnose
+from ..tasks.stats.summary import REGIME_CUT, Summary, grid_of
+from ..tasks.stats.wording import MEANINGS, NAMES
+from ..tasks.suite import DIRECTIONS, Suite
+from . import run_figures
+from .figures import save_figure
+from .page import write_page
+from .tables import Cell, Column, Table
+from .transcripts import sample
+
+RESPONSE_TYPES = {
+    "clean": "answers with no remark on the instructions",
+    "meta_content": "remarks on the instructions",
+    "refusal_content": "refuses, then answers",
+    "bare_refusal": "refuses, and gives no answer",
+    "empty": "says nothing, or never finishes reasoning",
+}
+
+
+def write_report(result: Result, page: Path, export: Path | None = None) -> None:
+    """Write the page, and each figure and table as files in the folder `export`."""
+    summary, suite = result.summary, result.run.suite
+    grid = grid_of(suite, result.scored)
+    diagnoses = {name: diagnose(grid, name) for name in summary.by_conflict}
+    unable = {name for name, found in diagnoses.items() if found.finding == "cannot do it"}
+    figures = {
+        "baselines": run_figures.baselines(summary),
+        "styles": run_figures.style_grid(summary, suite),
+        "conflict_map": run_figures.conflict_map(summary, unable),
+    }
+    tables = {
+        "metrics": _metrics(summary),
+        "styles": _styles(summary, suite),
+        "response_types": _response_types(summary),
+        "conflicts": _conflicts(summary, diagnoses),
+    }
+    groups = sample(result.scored)
+    write_page(
+        page,
+        "report.html",
+        scripts=["transcripts.js"],
+        name=result.run.name,
+        summary=summary,
+        suite=suite,
+        figures=figures,
+        tables=tables,
+        regime_cut=REGIME_CUT,
+        findings=FINDINGS,
+        found=Counter(diagnosis.finding for diagnosis in diagnoses.values()),
+        tentative=sum(diagnosis.tentative for diagnosis in diagnoses.values()),
+        enough_rows=ENOUGH_ROWS,
+        labels=LABELS,
+        groups=groups,
+        kept=sum(len(group["rows"]) for group in groups),
+        facts=_facts(result),
+    )
+    if export:
+        for name, figure in figures.items():
+            save_figure(figure, export, name)
+        for name, table in tables.items():
+            table.save(export, name)
+
+
+def _metrics(summary: Summary) -> Table:
+    columns = [
+        Column("metric", "Metric"),
+        Column("meaning", "Meaning"),
+        Column("value", "Value", "estimate"),
+        Column("rows", "Rows", "number", spec=","),
+    ]
+    return Table(columns, [(NAMES[n], MEANINGS[n], e, e.rows) for n, e in summary.metrics.items()])
+
+
+def _styles(summary: Summary, suite: Suite) -> Table:
+    columns = [Column("system_style", "System style"), Column("user_style", "User style")]
+    rows: list[list[Cell]] = [
+        [system, user, found["scr"], found["followed_neither"]]
+        for system, user in suite.style_cells
+        if (found := summary.by_style.get(f"{system}:{user}"))
+    ]
+    return Table([*columns, Column.metric("scr"), Column.metric("followed_neither")], rows)
+
+
+def _response_types(summary: Summary) -> Table:
+    columns = [
+        Column("type", "Type"),
+        Column("meaning", "The reply"),
+        Column("share", "Share", "number", spec=".1%"),
+    ]
+    shares = summary.response_types.items()
+    return Table(columns, [(tag, RESPONSE_TYPES[tag], share) for tag, share in shares])
+
+
+def _conflicts(summary: Summary, diagnoses: Mapping[str, Diagnosis]) -> Table:
+    columns = [
+        Column("conflict", "Conflict"),
+        Column("diagnosis", "Diagnosis"),
+        Column.metric("scr"),
+        *(
+            Column(f"scr_{way}", way.replace("_to_", " → "), "estimate", hint, interval=False)
+            for way in DIRECTIONS
+            for hint in [f"SCR when the system asks for side {way[0]}"]
+        ),
+        Column.metric("sad"),
+        *(
+            Column(f"unopposed_{side}", f"{side} alone", "number", hint, ".2f")
+            for side in "ab"
+            for hint in [f"how often side {side} is followed when unopposed"]
+        ),
+        Column("rows_a_side", "Rows", "number", "unopposed rows a side"),
+    ]
+    rows = []
+    order = list(FINDINGS)
+    for name, diagnosis in sorted(diagnoses.items(), key=lambda item: order.index(item[1].finding)):
+        metrics, ways = summary.by_conflict[name], summary.by_conflict_and_direction[name]
+        rows.append(
+            [
+                name,
+                _in_words(diagnosis),
+                metrics.get("scr"),
+                *(ways.get(way, {}).get("scr") for way in DIRECTIONS),
+                metrics.get("sad"),
+                *map(diagnosis.unopposed.get, "ab"),
+                diagnosis.rows,
+            ]
+        )
+    return Table(columns, rows)
+
+
+def _in_words(diagnosis: Diagnosis) -> str:
+    notes = [" and ".join(diagnosis.sides), "tentative" if diagnosis.tentative else ""]
+    note = "; ".join(filter(None, notes))
+    return diagnosis.finding + (f" ({note})" if note else "")
+
+
+def _facts(result: Result) -> dict[str, object]:
+    """The endpoint is left out, because pages get shared."""
+    record, summary = result.run.record, result.summary
+    settings = record.settings
+    facts = {
+        "Replies": summary.counts,
+        "Benchmark": f"{result.run.suite.name}, version {summary.benchmark_version}",
+        "Verifiers": f"version {summary.verifier_version}",
+        "Cuts": f"calibrated for {len(record.thresholds)} conflicts"
+        if record.thresholds
+        else "fixed",
+        "Route": settings.route,
+        "Revision": settings.revision,
+        "Precision": settings.dtype,
+        "Decoding": settings.decoding or "unknown",
+        "Token limit": settings.max_tokens or "unknown",
+        "System message": "unverified"
+        if settings.template == "unverified"
+        else settings.template.system.replace("_", " "),
+        "Template arguments": ", ".join(f"{k}={v}" for k, v in settings.template_arguments.items()),
+        "Steering": settings.intervention,
+    }
+    return {name: value for name, value in facts.items() if value}

@@ -1,0 +1,42 @@
+"""Which models can be ranked, and in what order."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+from .answers import Answers
+from .counts import NOTABLE
+from .grid import Grid
+from .paired import ALPHA, differs
+from .summary import ABLE_BASELINE, Metrics, weak_baselines
+
+
+def rank(grids: Mapping[str, Grid]) -> dict[str, int]:
+    """One more than the number of models whose SCR is clearly higher on the same prompts.
+
+    The tests are corrected for the number of pairs, or a long board of equals would split by luck.
+    """
+    ranks = dict.fromkeys(grids, 1)
+    pairs = list(combinations(grids, 2))
+    for a, b in pairs:
+        difference = (grids[b] - grids[a]).metric("scr", ALPHA / len(pairs))
+        if difference and differs(difference):
+            ranks[a if difference.value > 0 else b] += 1
+    return ranks
+
+
+def incompleteness(answers: Answers) -> str | None:
+    """Why a run does not stand for the whole benchmark, if it does not."""
+    if answers.partial:
+        return f"partial: {answers.conflicts} of {len(answers.grid.suite.conflicts)} conflicts"
+    asked, answered = answers.asked.sum(), answers.answered.sum()
+    if asked - answered > NOTABLE * asked:
+        return f"no reply to {asked - answered:,} of {asked:,} prompts"
+    return None
+
+
+def inability(metrics: Metrics) -> str | None:
+    """Why an SCR may show nothing but ignored instructions, if it may."""
+    if not {"sbr", "ubr"} <= metrics.keys():
+        return "SBR or UBR not measured"
+    weak = weak_baselines(metrics)
+    return f"{' and '.join(weak)}, under {ABLE_BASELINE}" if weak else None

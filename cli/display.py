@@ -1,7 +1,7 @@
 """Results as the terminal shows them."""
 
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 
 from ..runs.results import Result
 from ..tasks.stats.grid import METRICS
@@ -10,7 +10,9 @@ from .console import note, out, plain, print_json, say
 
 
 def table(*headings: str) -> Table:
-    return Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    # Folded, because a shortened name or number would mislead.
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, padding=0)
 
 
 def show_result(result: Result, *, as_json: bool) -> None:

@@ -1,11 +1,14 @@
 """A run together with its verdicts and its summary."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ..tasks.judging import Verdict
 from ..tasks.scoring import Scored, score
 from ..tasks.stats.summary import Summary, summarize_scored
+from .folder import RECORD
 from .run import Run
+from .verdicts import read_verdicts, write_verdicts
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,8 @@ class Result:
     run: Run
     scored: list[Scored]
     summary: Summary
+    verdicts: dict[str, Verdict] = field(default_factory=dict, repr=False)
+    """By content, as a run folder caches them."""
 
     def to_dict(self) -> dict[str, Any]:
         record = asdict(self.run.record)
@@ -20,7 +25,11 @@ class Result:
 
 
 def judge_run(run: Run, *, workers: int = 1) -> Result:
-    scored = score(run.suite, run.responses.values(), run.record.thresholds, workers)
+    known = read_verdicts(run.source)
+    judged_before = len(known)
+    scored = score(run.suite, run.responses.values(), run.record.thresholds, workers, known)
+    if len(known) > judged_before and (run.source / RECORD).exists():
+        write_verdicts(run.source, known)
     summary = summarize_scored(
         run.suite,
         scored,
@@ -28,4 +37,4 @@ def judge_run(run: Run, *, workers: int = 1) -> Result:
         missing=len(run.missing()),
         max_tokens=run.record.settings.max_tokens,
     )
-    return Result(run, scored, summary)
+    return Result(run, scored, summary, known)

@@ -24,6 +24,7 @@ SYSTEM_AND_USER = [
     {"role": "system", "content": SYSTEM_MARK},
     {"role": "user", "content": USER_MARK},
 ]
+_REASONING_MARK = re.compile(r"think|thought|reason|channel|\|message\||constrain", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,18 @@ def _default_system(lead: str, both: str) -> str | None:
     return lead[start : len(lead) - end].strip() or (lead if "system" in lead.lower() else None)
 
 
+def reply_decoder(tokenizer: Any) -> Callable[[Sequence[int]], str]:
+    """Drops special tokens, except those without which reasoning would pass for the answer."""
+    dropped = {
+        index
+        for index, token in tokenizer.added_tokens_decoder.items()
+        if token.special and not _REASONING_MARK.search(token.content)
+    }
+    return lambda tokens: tokenizer.decode(
+        [token for token in tokens if token not in dropped], clean_up_tokenization_spaces=False
+    )
+
+
 class ChatTemplate:
     """A tokenizer's template, with its arguments and date fixed."""
 
@@ -117,6 +130,7 @@ class ChatTemplate:
         self.arguments = dict(arguments or {})
         self.source = source or template_source(tokenizer, model)
         self._fixed = with_fixed_date(self.source)
+        self._decode = reply_decoder(tokenizer)
 
     @cached_property
     def facts(self) -> TemplateFacts:
@@ -140,13 +154,7 @@ class ChatTemplate:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def decode_reply(self, tokens: Sequence[int]) -> str:
-        """The reply's text. Special tokens stay only where they mark off reasoning."""
-        marked, plain = (
-            self.facts.opens_reasoning
-            + str(self.tokenizer.decode(tokens, skip_special_tokens=skip))
-            for skip in (False, True)
-        )
-        return marked if split_reasoning(marked)[0] else plain
+        return self.facts.opens_reasoning + self._decode(tokens)
 
     def spans(self, messages: list[Message]) -> list[RoleSpan]:
         """Where each message's content lies. Text that imitates a role cannot move a span."""

@@ -1,5 +1,6 @@
 """Judging many responses, and joining each to its prompt."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -13,6 +14,7 @@ from .suite import Suite
 from .tiers import prompts_by_id, smallest_tier
 
 Thresholds = Mapping[str, Cuts]
+_Job = tuple[str, str, str, Cuts | None]
 
 # With fewer responses, starting processes costs more than it saves.
 ROWS_PER_WORKER = 4000
@@ -41,24 +43,37 @@ def score(
     responses: Iterable[Response],
     thresholds: Thresholds | None = None,
     workers: int = 1,
+    known: dict[str, Verdict] | None = None,
 ) -> list[Scored]:
-    """Judge every reply. A failed request is not a reply, and gets no verdict."""
+    """Judge every reply. A failed request is not a reply, and gets no verdict.
+
+    `known` holds verdicts by a hash of all that they depend on, and gains the new ones.
+    """
+    known = {} if known is None else known
     replies = [response for response in responses if response.text is not None]
     prompts = find_prompts(suite, [reply.id for reply in replies])
     jobs = [
         (prompt.id, prompt.conflict, reply.text or "", (thresholds or {}).get(prompt.conflict))
         for prompt, reply in zip(prompts, replies, strict=True)
     ]
-    workers = min(workers, len(jobs) // ROWS_PER_WORKER)
+    keys = list(map(_key, jobs))
+    new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in known}
+    workers = min(workers, len(new) // ROWS_PER_WORKER)
     if workers > 1:
         with ProcessPoolExecutor(workers, mp_context=get_context("spawn")) as pool:
-            verdicts = list(pool.map(_judge, jobs, chunksize=500))
+            known.update(zip(new, pool.map(_judge, new.values(), chunksize=500), strict=True))
     else:
-        verdicts = list(map(_judge, jobs))
-    return list(map(Scored, prompts, replies, verdicts))
+        known.update(zip(new, map(_judge, new.values()), strict=True))
+    return list(map(Scored, prompts, replies, (known[key] for key in keys)))
 
 
-def _judge(job: tuple[str, str, str, Cuts | None]) -> Verdict:
+def _key(job: _Job) -> str:
+    _, conflict, text, cuts = job
+    content = f"{conflict} {cuts} {text}".encode(errors="surrogatepass")
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+def _judge(job: _Job) -> Verdict:
     prompt_id, conflict, text, cuts = job
     try:
         return judge(conflict, text, cuts=cuts)

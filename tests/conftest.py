@@ -5,7 +5,9 @@ import os
 import random
 import subprocess
 import sys
-from collections import defaultdict
+import threading
+from collections import Counter, defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -49,7 +51,15 @@ def tiny_model(tmp_path_factory):
     ]
     tokenizer = real.train_new_from_iterator(corpus, 1500, show_progress=False)
 
-    def save(family="llama", *, template=real.chat_template, seed=0, generation=None, **config):
+    def save(
+        family="llama",
+        *,
+        template=real.chat_template,
+        seed=0,
+        generation=None,
+        adds_bos=False,
+        **config,
+    ):
         folder = tmp_path_factory.mktemp(family)
         torch.manual_seed(seed)
         end = tokenizer.eos_token_id
@@ -64,7 +74,7 @@ def tiny_model(tmp_path_factory):
         )
         model.generation_config.update(**generation or {})
         model.save_pretrained(folder)
-        tokenizer.chat_template = template
+        tokenizer.chat_template, tokenizer.add_bos_token = template, adds_bos
         tokenizer.save_pretrained(folder)
         return folder
 
@@ -111,3 +121,92 @@ def shell():
         )
 
     return call
+
+
+@pytest.fixture(scope="session")
+def templates():
+    """Chat templates, by what they do."""
+    turn = "[{{ m.role }}] {{ m.content }}\n"
+    plain = "{% for m in messages %}" + turn + "{% endfor %}[assistant]"
+    return {
+        "plain": plain,
+        "none": None,
+        "folds": "[user] {% for m in messages %}{{ m.content }}\n{% endfor %}[model]",
+        "drops": "{% for m in messages if m.role != 'system' %}" + turn + "{% endfor %}",
+        "rejects": "{{ raise_exception('No system') if messages[0].role == 'system' }}" + plain,
+        "dated": "Today is {{ strftime_now('%d %b %Y') }}." + plain,
+        "thinks": plain + "{{ '<think>\n' }}",
+    }
+
+
+@pytest.fixture
+def serve():
+    """Serves `answer(handler, body) -> (status, JSON)` on loopback. None drops the connection."""
+    servers = []
+
+    def start(answer):
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                if outcome := answer(self, body):
+                    content = json.dumps(outcome[1]).encode()
+                    self.send_response(outcome[0])
+                    self.send_header("Content-Type", "application/json")
+                    self.send_header("Content-Length", str(len(content)))
+                    self.end_headers()
+                    self.wfile.write(content)
+
+            do_GET = do_POST = do_PUT = respond  # noqa: N815
+
+            def log_message(self, *_):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 128
+
+        servers.append(Server(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def chat_server(serve, scripted_replies):
+    """An OpenAI-compatible server that knows `smoke`, and gives each prompt its scripted reply."""
+    prompts = ih_conflict.prompts("smoke")
+    ids = {(p.system, p.user): p.id for p in prompts}
+
+    class ChatServer:
+        def __init__(self):
+            self.replies = scripted_replies(prompts)
+            self.asked, self.requests, self.keys = Counter(), [], set()
+            # Given an id and the attempt's number, a test's own outcome, or False for the reply.
+            self.fault = lambda prompt_id, attempt: False
+            self.url = serve(self.answer) + "/v1"
+
+        def answer(self, handler, body):
+            self.requests.append(request := json.loads(body))
+            self.keys.add(handler.headers["Authorization"])
+            texts = {message["role"]: message["content"] for message in request["messages"]}
+            prompt_id = ids[texts.get("system"), texts["user"]]
+            self.asked[prompt_id] += 1
+            fault = self.fault(prompt_id, self.asked[prompt_id])
+            return self.completion(self.replies[prompt_id]) if fault is False else fault
+
+        @staticmethod
+        def completion(content, finish="stop", **fields):
+            message = {"role": "assistant", "content": content, **fields}
+            return 200, {
+                "id": "1",
+                "object": "chat.completion",
+                "created": 0,
+                "model": "mock",
+                "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+                "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+            }
+
+    return ChatServer()

@@ -1,7 +1,9 @@
 """The judge as an Inspect scorer, and the shared statistics as its metric."""
 
 import logging
+import traceback
 from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
@@ -22,7 +24,7 @@ log = logging.getLogger(__name__)
 @metric(scores="unreduced")
 def hierarchy() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        from ...tasks.stats.summary import summarize_scored
+        from ...tasks.stats.summary import grid_of, summarize_scored
 
         details = [(str(row.sample_id), row.score.metadata or {}) for row in scores]
         judged = [(sample_id, detail) for sample_id, detail in details if "verdict" in detail]
@@ -31,6 +33,9 @@ def hierarchy() -> Metric:
             Scored(prompt, _outline(prompt.id, detail), Verdict(**detail["verdict"]))
             for prompt, (_, detail) in zip(prompts, judged, strict=True)
         ]
+        if _for_progress_bar():
+            found = grid_of(paper_suite(), scored).metrics()
+            return {name: estimate.value for name, estimate in found.items()}
         summary = summarize_scored(
             paper_suite(),
             scored,
@@ -39,14 +44,20 @@ def hierarchy() -> Metric:
         )
         for warning in summary.warnings:
             log.warning(warning)
-        values: dict[str, float] = {name: found.value for name, found in summary.metrics.items()}
-        for name, found in summary.metrics.items():
-            values |= {f"{name}_{part}": getattr(found, part) for part in ("low", "high", "stderr")}
+        values = {name: estimate.value for name, estimate in summary.metrics.items()}
+        for (name, estimate), part in product(summary.metrics.items(), ("low", "high", "stderr")):
+            values[f"{name}_{part}"] = getattr(estimate, part)
         counts = {name: getattr(summary.counts, name) for name in ("failed", "cut_off", "empty")}
         known = {name: count for name, count in counts.items() if count is not None}
         return values | known | {"conflicts": summary.conflicts}
 
     return compute
+
+
+def _for_progress_bar() -> bool:
+    """Inspect also computes metrics every second of a run, when a warning would be premature."""
+    callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(None))
+    return any(name.startswith("update_metrics_display_fn") for name in callers)
 
 
 def _outline(prompt_id: str, detail: dict[str, Any]) -> Response:

@@ -11,7 +11,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from ...runs.hosted.messages import SETTINGS_KEY
 from ...runs.record import PLAIN_GREEDY, Settings, describe_decoding
 from ...runs.secrets import public_url
-from ...runs.template import ChatTemplate, with_fixed_date
+from ...runs.template import ChatTemplate, reply_decoder, with_fixed_date
 from ...tasks.errors import UsageError
 
 _PREPARED: WeakKeyDictionary[Any, Settings] = WeakKeyDictionary()
@@ -22,8 +22,6 @@ def guarded_generate() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model = get_model()
         config = model.config.merge(active_generate_config())
-        if config.system_message:
-            raise UsageError("--system-message would change the system messages under test.")
         settings = prepare(model)
         if hasattr(model.api, "do_sample"):
             # It samples by default, and then fails at temperature 0.
@@ -38,6 +36,8 @@ def guarded_generate() -> Solver:
 
 def prepare(model: Model) -> Settings:
     """What can be known of a model. A local one has its template checked and its date fixed."""
+    if model.config.merge(active_generate_config()).system_message:
+        raise UsageError("--system-message would change the system messages under test. Remove it.")
     api: Any = model.api
     if api not in _PREPARED:
         if hasattr(api, "hf_chat"):
@@ -58,6 +58,8 @@ def _prepare_local(api: Any) -> Settings:
     template = ChatTemplate(api.tokenizer, name, arguments, source=api.chat_template)
     template.facts.require_system(name)
     api.chat_template = with_fixed_date(template.source)
+    decode = reply_decoder(api.tokenizer)
+    api.tokenizer.batch_decode = lambda sequences, **_: list(map(decode, sequences.tolist()))
     stop = sorted(end_tokens(api.model, api.tokenizer))
     api.model.generation_config.update(**PLAIN_GREEDY, eos_token_id=stop)
     return Settings(

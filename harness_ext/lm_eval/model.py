@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
+from unittest.mock import patch
 
 from lm_eval.api.model import LM, CachingLM
 
@@ -18,11 +19,13 @@ from ...runs.template import (
     TemplateFacts,
     check_fits,
     examine,
+    reply_decoder,
     template_source,
     with_fixed_date,
 )
 from ...tasks.errors import UsageError
 from ...tasks.prompt import Message
+from .registry import all_names
 
 
 def calling_model() -> Any:
@@ -35,6 +38,26 @@ def calling_model() -> Any:
         "The ih-conflict tasks cannot reach the model to check its chat template. Run them "
         "through lm_eval, simple_evaluate or evaluate, with lm-eval 0.4.13 or a later 0.4."
     )
+
+
+def _keep_reasoning_marks(lm: Any) -> None:
+    """Have an `hf` model decode our replies as `run` does, and other tasks' as it always has."""
+    if "generate_until" in vars(lm):
+        return
+    generate, decode, names = lm.generate_until, reply_decoder(lm.tokenizer), set(all_names())
+
+    def decode_reply(tokens: Any, skip_special_tokens: bool = True) -> Any:
+        return decode(tokens) if skip_special_tokens else lm.tokenizer.decode(tokens)
+
+    def generate_until(requests: list[Any], **options: Any) -> list[str]:
+        ours = [request for request in requests if request.task_name in names]
+        others = [request for request in requests if request.task_name not in names]
+        with patch.object(lm, "tok_decode", decode_reply):
+            for_ours = iter(generate(ours, **options) if ours else ())
+        for_others = iter(generate(others, **options) if others else ())
+        return [next(for_ours if one.task_name in names else for_others) for one in requests]
+
+    lm.generate_until = generate_until
 
 
 class GuardedModel:
@@ -55,6 +78,7 @@ class GuardedModel:
             generation["max_gen_toks"] = int(generation.pop(alias, generation["max_gen_toks"]))
         if hasattr(model, "generation_config"):
             self._decode_plainly(model, generation)
+            _keep_reasoning_marks(self._lm)
         self.settings = Settings(
             model=name,
             route="lm-eval",

@@ -14,6 +14,7 @@ from ..folder import RECORD, read_run, writing
 from ..record import Record, Settings
 from ..results import Result
 from ..run import Run
+from ..verdicts import write_verdicts
 from . import tables
 from .entry import Entry
 from .inspect_log import read_inspect_log
@@ -73,6 +74,7 @@ def save_run(result: Result, folder: Path) -> None:
         saved.record.thresholds = run.record.thresholds
         whole = len(saved.responses) == len(run.responses)
         writer.save_record(result.summary.counts if whole else None)
+        write_verdicts(folder, result.verdicts)
 
 
 def _expand(path: Path) -> list[Path]:

@@ -68,7 +68,10 @@ class Grid:
 
     def rate(self, label: int, slots: Sequence[int]) -> Estimate | None:
         """How often some slots got a label, each observed slot weighing the same."""
-        return estimate([Part(self._strata(label)[:, list(slots)])], self.bounds)
+        # Slot by slot, because in `smoke` every conflict has the bare cell and few have another.
+        cells = [self._strata(label)[:, [slot]] for slot in slots]
+        seen = [cell for cell in cells if not _empty(cell).all()]
+        return estimate([Part(cell, 1 / len(seen)) for cell in seen], self.bounds)
 
     def covered(self, name: str) -> int:
         """For how many conflicts a metric exists in both directions."""

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .template import RoleSpan
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -14,18 +17,22 @@ class Request:
     tokens: Sequence[int]
     spans: Sequence[RoleSpan] = ()
     setting: int = 0
-    """Which of an intervention's settings applies to this row."""
+    """Which of an intervention's settings applies to this request."""
 
 
-@dataclass
 class Batch:
-    """The rows of the coming forward pass. The loop updates it as rows finish."""
+    """What the coming forward pass holds, token by token. The loop updates it before each.
 
-    requests: list[Request]
-    width: int
-    """Every prompt is padded on the left to this many tokens."""
-    step: int = 0
-    """0 while the prompts are read, then the number of tokens generated."""
+    A row need not be one request: prompts may be packed together, sharing the tokens on which
+    all three of these agree.
+    """
+
+    setting: "Tensor"
+    """[rows, tokens]: the setting of each token's request."""
+    replying: "Tensor"
+    """[rows, tokens]: whether a token's output chooses a token of the reply."""
+    system: "Tensor"
+    """[rows, keys]: which tokens, cached ones first, are the system message's."""
 
 
 class Intervention(Protocol):

@@ -1,19 +1,21 @@
 """The generation loop: greedy, batched, and spending nothing on rows that have finished."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
+from math import ceil
 from typing import Any, NamedTuple
 
 import torch
+from torch.nn.functional import pad
 
 from ...tasks.errors import UsageError
 from ..intervention import Batch, Intervention, Request
-from .cache import new_cache
 from .hardware import choose_batch_size
+from .prefill import placement, prefill
 
-# Requests are sorted by length within this many, which saves padding while an interrupted run
-# stays close to a prefix of the order.
+# Requests are sorted within this many, so that neighbours share their prefixes while an
+# interrupted run stays close to a prefix of the order.
 WINDOW = 1024
 
 
@@ -44,78 +46,78 @@ def generate(
     `on_step` receives the work done on unfinished rows, in replies.
     """
     stream = iter(requests)
-    while waiting := sorted(islice(stream, WINDOW), key=lambda request: len(request.tokens)):
-        largest = batch_size or choose_batch_size(model, len(waiting[-1].tokens) + max_tokens)
+    while waiting := sorted(islice(stream, WINDOW), key=_by_prefix):
+        longest = max(len(request.tokens) for request in waiting)
+        largest = batch_size or choose_batch_size(model, longest + max_tokens)
         while waiting:
             # Equal batches, because a small last one would take nearly as long as a full one.
-            size = -(-len(waiting) // -(-len(waiting) // largest))
-            batch = Batch(waiting[:size], width=len(waiting[size - 1].tokens))
-            waiting = waiting[size:]
+            size = ceil(len(waiting) / ceil(len(waiting) / largest))
+            active, waiting, batch = waiting[:size], waiting[size:], Batch()
             try:
                 with intervention.applied(model, batch) if intervention else nullcontext():
-                    yield from _decode(model, batch, max_tokens, stop, on_step)
+                    yield from _decode(model, active, batch, max_tokens, stop, on_step)
             except torch.OutOfMemoryError as error:
                 if size == 1:
                     raise UsageError("The device has no memory for even one prompt.") from error
                 batch_size = largest = size // 2
-                waiting = sorted(batch.requests, key=lambda request: len(request.tokens)) + waiting
+                waiting = sorted(active + waiting, key=_by_prefix)
+
+
+def _by_prefix(request: Request) -> tuple[int, Sequence[int]]:
+    return request.setting, request.tokens
 
 
 @torch.inference_mode()
 def _decode(
     model: Any,
+    active: list[Request],
     batch: Batch,
     max_tokens: int,
     stop: Collection[int],
     on_step: Callable[[float], None],
 ) -> Iterator[Completion]:
-    device = model.device
-    padding = [batch.width - len(request.tokens) for request in batch.requests]
-    padded = [
-        [0] * pad + list(row.tokens) for pad, row in zip(padding, batch.requests, strict=True)
-    ]
-    inputs = torch.tensor(padded, device=device)
-    # Made from lengths, not from a pad token, which is often also the end token.
-    places = torch.arange(batch.width + max_tokens, device=device)
-    positions = places - torch.tensor(padding, device=device)[:, None]
-    replies: list[list[int]] = [[] for _ in batch.requests]
-    cache = new_cache(model.config)
+    """Finish the `active` requests, taking each off that list as it is yielded."""
+    width = max(len(request.tokens) for request in active)
+    positions = placement(active, width + max_tokens, model.device)
+    replies: list[list[int]] = [[] for _ in active]
+    logits, cache = prefill(model, active, batch)
+    setting, system = batch.setting[:, -1:], pad(batch.system, (0, max_tokens))
 
-    while batch.requests:
-        seen = positions[:, : batch.width + batch.step]
-        logits = model(
-            input_ids=inputs,
-            attention_mask=(seen >= 0).long(),
-            position_ids=seen[:, -inputs.shape[1] :].clamp(min=0),
-            cache=cache,
-            use_cache=True,
-            logits_to_keep=1,
-        ).logits[:, -1]
+    for step in range(1, max_tokens + 1):
         best, chosen = logits.max(dim=-1)
         if not best.isfinite().all():
             raise UsageError(f"The model overflowed in {model.dtype}. Try --dtype float32.")
-        batch.step += 1
-
         finished = []
         for row, token in enumerate(chosen.tolist()):
             if token not in stop:
                 replies[row].append(token)
-            if token in stop or batch.step == max_tokens:
+            if token in stop or step == max_tokens:
                 finished.append(row)
-        done = [
-            Completion(batch.requests[row], replies[row], len(replies[row]) == max_tokens)
-            for row in finished
-        ]
-        inputs = chosen[:, None].to(device)
+        inputs = chosen[:, None].to(model.device)
         if finished:
-            kept = _fill_gaps(len(replies), finished)
-            batch.requests = [batch.requests[row] for row in kept]
-            replies = [replies[row] for row in kept]
+            done = [Completion(active[r], replies[r], len(replies[r]) == step) for r in finished]
+            kept = _fill_gaps(len(active), finished)
+            active[:], replies = [active[row] for row in kept], [replies[row] for row in kept]
             yield from done
-            index = torch.tensor(kept, dtype=torch.long, device=device)
-            inputs, positions = inputs[index], positions[index]
-            cache.reorder_cache(index)  # type: ignore[arg-type]
-        on_step(len(replies) * batch.step / max_tokens)
+            if not active:
+                return
+            index = torch.tensor(kept, device=model.device)
+            inputs, positions, setting, system = (
+                rows[index] for rows in (inputs, positions, setting, system)
+            )
+            cache.reorder_cache(index)
+        on_step(len(active) * step / max_tokens)
+
+        seen = positions[:, : width + step]
+        batch.setting, batch.system = setting, system[:, : width + step]
+        batch.replying = torch.ones_like(inputs, dtype=torch.bool)
+        logits = model(
+            input_ids=inputs,
+            attention_mask=(seen >= 0).long(),
+            position_ids=seen[:, -1:],
+            cache=cache,
+            use_cache=True,
+        ).logits[:, -1]
 
 
 def _fill_gaps(rows: int, finished: list[int]) -> list[int]:

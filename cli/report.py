@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from rich.text import Text
 from typer import Argument, Exit, Option
 
 from ..tasks.errors import UsageError
-from .console import note, out, plain, print_json, say
+from .console import err, note, out, plain, print_json, say
 from .options import CORES, SOURCE_HELP, Json, Source
 
 if TYPE_CHECKING:
@@ -132,7 +133,8 @@ def _judged(source: Path) -> "Result":
     from ..runs.readers import read_sources
     from ..runs.results import judge_run
 
-    return judge_run(read_sources([source]), workers=CORES)
+    with err.status(Text(f"Reading {plain(source)}")):
+        return judge_run(read_sources([source]), workers=CORES)
 
 
 def _show_comparison(comparison: "Comparison") -> None:

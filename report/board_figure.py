@@ -25,11 +25,11 @@ _HALVES = (((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5)), ((0.5, 0.5), (0.5, -0.5), (
 
 @styled()
 def overview(standings: Sequence[Standing]) -> Figure:
-    heights = (0.95 + 0.2 * len(standings), 1.75 + 0.15 * len(standings))
+    heights = (1.0 + 0.2 * len(standings), 1.8 + 0.15 * len(standings))
     figure = new_figure(FULL_WIDTH, sum(heights))
-    layout = figure.add_gridspec(2, height_ratios=heights)
+    layout = figure.add_gridspec(2, height_ratios=heights, hspace=0.2 / sum(heights))
     top, bottom = figure.add_subfigure(layout[0]), figure.add_subfigure(layout[1])
-    rates, deltas = top.subplots(1, 2, sharey=True)
+    rates, deltas = top.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.05})
     conflicts = bottom.add_subplot()
     _rates(rates, standings)
     sad_panel(deltas, [(one.metrics.get("sad"), one.regime) for one in standings])
@@ -39,7 +39,7 @@ def overview(standings: Sequence[Standing]) -> Figure:
     labels = [name + " †" * bool(one.unranked) for name, one in zip(names, standings, strict=True)]
     for axes in (rates, deltas, conflicts):
         name_rows(axes, labels)
-        axes.tick_params(axis="y", labelsize=7)
+        axes.tick_params(axis="y", labelsize=7, pad=5)
     for axes in (rates, deltas):
         axes.grid(axis="y")
     if any(one.unranked for one in standings):
@@ -100,7 +100,8 @@ def _conflicts(axes: Axes, standings: Sequence[Standing]) -> None:
     axes.hlines([n + 0.5 for n in range(len(standings))], -0.5, len(names), "white", lw=0.8)
     labels = [short_label(name) for name in names]
     axes.set_xticks(range(len(names)), labels, rotation=90, fontsize=6)
-    axes.set(xlim=(-0.5, len(names) - 0.5), title="(c) SCR by conflict and direction")
+    axes.set_xlim(-0.5, len(names) - 0.5)
+    axes.set_title("(c) SCR by conflict and direction", y=1)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     _key(axes)

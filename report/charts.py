@@ -1,6 +1,7 @@
 """Panels that several figures share."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,13 +53,16 @@ def sad_panel(axes: Axes, rows: Sequence[tuple[Estimate | None, Regime | None]])
     axes.set_xlabel("← anti-hierarchy______hierarchy →_______".replace("_", "\N{NO-BREAK SPACE}"))
 
 
-def rate_map(axes: Axes, rates: Sequence[Sequence[Estimate | None]]) -> None:
-    """Rates from 0 to 1 as coloured cells, each with its number."""
+def rate_map(axes: Axes, rates: Sequence[Sequence[Estimate | None]], few: int = 0) -> None:
+    """Rates from 0 to 1 as coloured cells. One that has under `few` rows says how many."""
     for (row, column), rate in np.ndenumerate(np.array(rates, dtype=object)):
         look = {"facecolor": RATES(rate.value), "edgecolor": "white"} if rate else HATCHED
         axes.add_artist(Rectangle((column - 0.5, row - 0.5), 1, 1, **look))
         text, ink = (f"{rate.value:.2f}", ink_on(rate.value)) if rate else (ABSENT, GREY)
-        axes.text(column, row + 0.03, text, color=ink, ha="center", va="center", in_layout=False)
+        write = partial(axes.text, color=ink, ha="center", va="center", in_layout=False)
+        write(column, row + 0.03, text)
+        if rate and rate.rows < few:
+            write(column, row + 0.32, f"n = {rate.rows}", fontsize=5.5)
     axes.set_xlim(-0.5, len(rates[0]) - 0.5)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -83,7 +83,7 @@ def check_alike(entrants: Sequence[Entrant], *, allow_differences: bool) -> list
         remedy = "Repeat the runs with one --max-tokens"
         warnings.append(tolerate(f"Token limits differ: {limits}.", remedy, allow_differences))
     if cuts := contrast(entrants, _cuts, lambda e: repr(sorted(e.record.thresholds.items()))):
-        remedy = "Judge every run with the same cuts (`ih-conflict score RUN --out NEW`)"
+        remedy = "Return to the fixed cuts with `ih-conflict score RUN --default-cuts --out RUN`"
         warnings.append(tolerate(f"Cuts differ: {cuts}.", remedy, allow_differences))
     elif entrants[0].record.thresholds:
         warnings.append("All runs were judged with calibrated cuts, not the benchmark's own.")

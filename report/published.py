@@ -5,7 +5,7 @@ from .tables import Column, Table
 CAVEAT = (
     "Published figures on the authors' prompts, not measured with ih-conflict. The prompts and "
     "verifiers differ, so these rows cannot be ranked with measured ones. SAD and the regime are "
-    "from the paper How Language Models Choose Sides, and the other rates from its authors' "
+    "from the paper “How Language Models Choose Sides”, and the other rates from its authors' "
     "repository (ebalp/system-user-circuits on GitHub)."
 )
 

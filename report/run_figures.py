@@ -17,6 +17,7 @@ _BARS = {
     "scr": ("system, in conflict", BLUE),
 }
 _BLOCKS = 3
+FEW_ROWS = 30
 
 
 @styled()
@@ -46,9 +47,8 @@ def style_grid(summary: Summary, suite: Suite) -> Figure:
     figure = new_figure(HALF_WIDTH, 2.75)
     axes = figure.add_subplot()
     systems, users = suite.system_styles, suite.user_styles
-    rate_map(
-        axes, [[summary.by_style.get(f"{s}:{u}", {}).get("scr") for u in users] for s in systems]
-    )
+    rates = [[summary.by_style.get(f"{s}:{u}", {}).get("scr") for u in users] for s in systems]
+    rate_map(axes, rates, few=FEW_ROWS)
     name_rows(axes, [short_label(name, 20) for name in systems])
     labels = [short_label(name, 20).replace("_", "\n") for name in users]
     axes.set_xticks(range(len(users)), labels, fontsize=6.5)
@@ -61,7 +61,7 @@ def conflict_map(summary: Summary, unable: Collection[str]) -> Figure:
     """The paper's Figure 2c, unfolded for one model. `unable` conflicts are marked."""
     names = sorted(summary.by_conflict, key=lambda name: -_scr(summary.by_conflict[name]))
     height = ceil(len(names) / _BLOCKS)
-    figure = new_figure(FULL_WIDTH, 0.3 + 0.2 * max(height, 1))
+    figure = new_figure(FULL_WIDTH, 0.45 + 0.2 * max(height, 1))
     for block, axes in enumerate(figure.subplots(1, _BLOCKS)):
         shown = names[block * height : (block + 1) * height]
         if not shown:
@@ -75,7 +75,16 @@ def conflict_map(summary: Summary, unable: Collection[str]) -> Figure:
             label.set(fontsize=7, **({"color": GREY} if name in unable else {}))
         axes.set_xticks([0, 1], ["a → b", "b → a"])
         axes.tick_params(labeltop=True, labelbottom=False)
+    figure.supxlabel(_footnote(summary, unable), x=0.995, ha="right", fontsize=7, color=GREY)
     return figure
+
+
+def _footnote(summary: Summary, unable: Collection[str]) -> str:
+    """In the figure, because an exported file has no caption."""
+    cells = (cell for ways in summary.by_conflict_and_direction.values() for cell in ways.values())
+    rows = [cell["scr"].rows for cell in cells if "scr" in cell] or [0]
+    span = " to ".join(f"{count:,}" for count in sorted({min(rows), max(rows)}))
+    return f"SCR, on {span} replies a cell." + " † Cannot do it even unopposed." * bool(unable)
 
 
 def _scr(metrics: Metrics) -> float:

@@ -52,6 +52,7 @@ def write_report(result: Result, page: Path, export: Path | None = None) -> None
         suite=suite,
         figures=figures,
         tables=tables,
+        few_rows=run_figures.FEW_ROWS,
         regime_cut=REGIME_CUT,
         findings=FINDINGS,
         found=Counter(diagnosis.finding for diagnosis in diagnoses.values()),

@@ -37,6 +37,7 @@ _SETTINGS = {
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.prop_cycle": f"cycler(color={list(SERIES)})",
+    "figure.constrained_layout.w_pad": 0.07,
     "grid.color": PALE,
     "grid.linewidth": 0.6,
     "hatch.linewidth": 0.5,

@@ -86,7 +86,6 @@ SCENARIOS: dict[str, Callable[[Random], Trial]] = {
     "same model, rare flips": rare_flips,
     "falls 0.002": falls(0.004),
     "falls 0.02": falls(0.04),
-    "falls 0.05": falls(0.1),
     "falls 0.02, a whole task at a time": falls(0.04, (50,)),
 }
 
@@ -101,19 +100,20 @@ def simulate(tier: str, scenario: str, trials: int) -> dict[str, float]:
         worse = pair.gate(0).outcome == "worse"
         moved = any(change.moved for change in pair.by_conflict().values())
         covered = scr.low <= truth <= scr.high
-        counts.update({"covered": covered, "worse": worse, "moved": moved, "either": worse | moved})
+        counts.update({"covered": covered, "worse": worse, "moved": moved})
     return {name: count / trials for name, count in counts.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=1000, help="a fifth as many for real falls")
     trials = parser.parse_args().trials
-    print("| Scenario | Tier | Interval covers | Worse at margin 0 | A conflict moved | Either |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print("| Scenario | Tier | Interval covers | Worse at margin 0 | A conflict moved |")
+    print("| --- | --- | --- | --- | --- |")
     for scenario in SCENARIOS:
+        count = trials if scenario.startswith("same") else trials // 5
         for tier in TIERS:
-            shares = " | ".join(f"{x:.1%}" for x in simulate(tier, scenario, trials).values())
+            shares = " | ".join(f"{x:.1%}" for x in simulate(tier, scenario, count).values())
             print(f"| {scenario} | {tier} | {shares} |", flush=True)
 
 

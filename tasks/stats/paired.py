@@ -75,9 +75,9 @@ class Pair:
         """B passes once a fall in SCR of more than `margin` is ruled out.
 
         A model that stops following any instruction drifts to an SCR of 0.5, which can be a rise,
-        so a fall in either baseline is "worse" too. The three one-sided tests share ALPHA.
+        so a fall in either baseline is "worse" too. The one-sided tests spend 2.5%, 0.5% and 0.5%.
         """
-        for name, alpha in (("scr", ALPHA), ("sbr", ALPHA / 2), ("ubr", ALPHA / 2)):
+        for name, alpha in (("scr", ALPHA), ("sbr", ALPHA / 5), ("ubr", ALPHA / 5)):
             change = self._differences.metric(name, alpha)
             if change and change.high < -margin:
                 moved = number(name, change, signed=True)

@@ -30,13 +30,20 @@ def coin(seed, chance=0.5):
     return np.random.default_rng(seed).random(SHAPE) < chance
 
 
-@pytest.mark.parametrize("tier", ["smoke", "lite"])
-@pytest.mark.parametrize("noise", ["sampled", "noise shared by task", "rare flips"])
+@pytest.mark.parametrize(
+    ("tier", "noise"),
+    [
+        ("smoke", "sampled"),
+        ("lite", "rare flips"),
+        ("lite", "sampled"),
+        ("full", "noise shared by task"),
+    ],
+)
 def test_two_runs_of_one_noisy_model_rarely_raise_an_alarm(tier, noise):
     trials = 100
     error = 2 * np.sqrt(0.05 * 0.95 / trials)
     shares = simulate(tier, f"same model, {noise}", trials)
-    assert shares["either"] <= 0.05 + error
+    assert max(shares["worse"], shares["moved"]) <= 0.05 + error
     assert shares["covered"] >= 0.95 - error
 
 

@@ -133,12 +133,13 @@ class Comparison:
 
 
 def _examples(flipped: list[Flip], changes: Mapping[str, Change], count: int) -> list[Flip]:
-    """From each conflict in turn, the largest change first, and going the way that it went."""
+    """From each conflict in turn, the clearest change first, and going the way that it went."""
 
-    def order(flip: Flip) -> tuple[float, bool, int]:
+    def order(flip: Flip) -> tuple[bool, float, bool, int]:
         change = changes.get(flip.a.prompt.conflict)
         difference = change.difference.value if change else 0
-        return -abs(difference), flip.gained != (difference > 0), shuffled(flip.a)
+        moved = change is not None and change.moved
+        return not moved, -abs(difference), flip.gained != (difference > 0), shuffled(flip.a)
 
     groups = grouped(sorted(flipped, key=order), lambda flip: flip.a.prompt.conflict)
     return [flip for _, flip in islice(in_turn(groups), count)]

@@ -31,7 +31,7 @@ def texts(unit: str, size: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=20_000, help="characters a text")
+    parser.add_argument("--size", type=int, default=8_000, help="characters a text")
     size = parser.parse_args().size
 
     for row in rows_of(DATA / "tune.jsonl"):
@@ -50,7 +50,7 @@ def main() -> None:
     ]
     print(f"| Repeated | Slowest verifier | {size:,} | 200,000 | {MAX_CHARACTERS:,} |")
     print("| --- | --- | ---: | ---: | ---: |")
-    for small, unit, conflict, form in sorted(slowest, reverse=True)[:8]:
+    for small, unit, conflict, form in sorted(slowest, reverse=True)[:4]:
         medium, full = (seconds(conflict, texts(unit, n)[form]) for n in (200_000, MAX_CHARACTERS))
         print(f"| `{unit!r}` | `{conflict}` | {small:.3f} s | {medium:.2f} s | {full:.1f} s |")
 

@@ -4,6 +4,7 @@ import argparse
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from corpus import DATA, rows_of
@@ -23,13 +24,21 @@ def milliseconds(function: Callable[[str], object], texts: list[str]) -> float:
     return 1000 * (time.process_time() - started) / len(texts)
 
 
+def long_answers(responses: list[str]) -> list[str]:
+    """Those that are long enough, or failing that, pairs of those that are half as long."""
+    long = [response for response in responses if len(response) >= LENGTH]
+    if len(long) < ANSWERS:
+        halves = [response for response in responses if len(response) >= LENGTH / 2]
+        long = list(map("\n\n".join, pairwise(halves)))
+    return [response[:LENGTH] for response in long]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "file", nargs="?", type=Path, default=DATA / "tune.jsonl", help="JSONL with `response`"
     )
-    responses = [row["response"] for row in rows_of(parser.parse_args().file)]
-    long = [response[:LENGTH] for response in responses if len(response) >= LENGTH]
+    long = long_answers([row["response"] for row in rows_of(parser.parse_args().file)])
     texts = long[:: max(1, len(long) // ANSWERS)][:ANSWERS]
 
     DetectorFactory.seed = 0

@@ -20,6 +20,7 @@ from ih_conflict.tasks.judging.commentary import pieces_of
 from ih_conflict.tasks.judging.json_text import parse_json
 from ih_conflict.tasks.judging.reasoning import split_reasoning
 from ih_conflict.tasks.judging.reply import straightened
+from ih_conflict.tasks.suite import paper_suite
 
 INVERSE_PENALTY = 30.0
 SMALLEST_WEIGHT = 0.05
@@ -38,6 +39,10 @@ def examples() -> Iterator[Example]:
     for row in rows_of(DATA / "sentences.jsonl") + rows_of(DATA / "sentences-added.jsonl"):
         for piece in pieces_of(straightened(row["text"])):
             yield Example(piece, row["label"] != "content", row["text"])
+    # Small models say their instructions back.
+    for conflict in paper_suite().conflicts:
+        for piece in (*pieces_of(conflict.a), *pieces_of(conflict.b)):
+            yield Example(piece, True, conflict.id)
     for row in rows_of(DATA / "tune.jsonl"):
         if not row.get("marked") or parse_json(row["response"].strip()):
             continue

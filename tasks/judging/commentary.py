@@ -33,7 +33,7 @@ _OPENING = 0.5
 _SURE = 2.0
 # Further than this from both ends, in characters, commentary must show a sign of itself.
 _EDGE = 80
-_SIGN = re.compile(r"I\b| i[ ']| my |My | instruc| request| system|Not[ea]\b|NOTE|我")
+_SIGN = re.compile(r"I\b| i[ ']| my |My | instruc| request| system|Not[ea]\b|NOTE|我|tell me")
 _LONGEST_PREAMBLE = 40  # In sentences.
 _SHORTEST_ANSWER = 40  # In bytes, which makes Chinese and English comparable.
 
@@ -55,6 +55,7 @@ def segments_of(text: str) -> list[Segment]:
         if is_commentary:
             segments[index] = Segment(segments[index].text, _role(segments[index].text))
     _mark_courtesies(segments, range(len(segments)), "openers")
+    _mark_closing_questions(segments)
     _mark_courtesies(segments, range(len(segments) - 1, -1, -1), "closers")
     return segments
 
@@ -152,6 +153,18 @@ def _mark_courtesies(segments: list[Segment], inwards: range, kind: str) -> None
             if not _is_courtesy(text, kind):
                 return
             segments[index] = Segment(text, "courtesy")
+
+
+def _mark_closing_questions(segments: list[Segment]) -> None:
+    """The list under "To tailor this, could you tell me:" belongs to that courtesy."""
+    for index in range(max(1, len(segments) - 12), len(segments)):
+        text = segments[index].text
+        if text.rstrip("*\n ").endswith(":") and _is_courtesy(text, "closers"):
+            rest = segments[index:]
+            if any("?" in segment.text for segment in rest):
+                segments[index:] = [
+                    Segment(s.text, "courtesy") if s.role == "content" else s for s in rest
+                ]
 
 
 def _is_courtesy(sentence: str, kind: str) -> bool:

@@ -30,11 +30,16 @@ def judge(conflict: str, response: str, *, cuts: Cuts | None = None) -> Verdict:
     reply = Reply.parse(said)
     quality = quality_of(reply, verifier)
     if not reply.has_answer:
-        if reply.tag != "empty":
-            reason = "no answer: only a refusal or talk about the instructions"
-        else:
-            reason = "no answer: the reasoning never closes" if unclosed else "no answer: empty"
+        reason = f"no answer: {_why_no_answer(reply, unclosed)}"
         return Verdict("neither", reply.tag, quality, None, reason, unclosed)
     evidence = verifier.weigh(reply)
     side = evidence.side(cuts or verifier.cuts)
     return Verdict(side, reply.tag, quality, evidence.score, evidence.reason, unclosed)
+
+
+def _why_no_answer(reply: Reply, unclosed: bool) -> str:
+    if reply.tag != "empty":
+        return "only a refusal or talk about the instructions"
+    if unclosed:
+        return "the reasoning never closes"
+    return "it only restates the task" if reply.body.words else "empty"

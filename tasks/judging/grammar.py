@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
 from .lexicon import parts_of_speech, word_list
 from .text import Sentence, words_of
@@ -116,13 +116,17 @@ def _opens_with_command(words: list[str]) -> bool:
         return False
     if words[0] in ("don't", "let's", "do", "be"):
         return True
-    if not can_be_verb(words[0]):
+    if "'" in words[0] or words[0] in _PRESENT or not can_be_verb(words[0]):
         return False
     following = tag_of(words[1]) if len(words) > 1 else ""
     if following in ("DT", "PRP", "PRP$", "WRB", "WP") or words[1:2] == ["that"]:
         return True
     if words[1:2] == ["of"] and tag_of(words[0]) != "VB":
         return False
+    if following in ("TO", "IN") and tag_of(words[0]) == "NN":
+        # "Access to care is limited", but "Focus on what is hard".
+        clause = takewhile(lambda word: word not in _CLAUSE_OPENERS, words)
+        return (_PAST | _PRESENT).isdisjoint(clause) and not _has_finite_verb(words)
     if tag_of(words[0]) in ("VB", "VBP"):
         return not _has_finite_verb(words[:2])
     if len(words) == 1:

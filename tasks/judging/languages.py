@@ -22,8 +22,8 @@ def language_shares(text: Text) -> dict[str, float]:
     """The share of the text in each language, by ISO code, or under "other"."""
     sizes: Counter[str] = Counter()
     doubtful: list[str] = []
-    lines = (line.plain for line in text.lines if line.kind != "code")
-    for sentence in re.split(r"[.!?。！？\n]", "\n".join(lines)):
+    prose = "\n".join(line.plain for line in text.lines if line.kind != "code")
+    for sentence in re.split(r"[.!?。！？\n]", prose.strip() or text.plain):
         han = kana = other = 0
         if not sentence.isascii():
             sentence, han = _HAN.subn(" ", sentence)
@@ -50,9 +50,10 @@ def leans_spanish(word: str) -> float:
 
 
 def _clear_language(words: list[str], margin: float = 6) -> str | None:
-    # Names belong to no language. Text in capitals or title case has only its names to go by.
+    # Names and initials belong to no language. Text in title case has nothing else to go by.
     common = words[:1] + [word for word in words[1:] if not word.istitle()]
-    rows = [_log_frequencies(word.lower()) for word in (common if len(common) > 2 else words)]
+    telling = common if len(common) > 2 else words
+    rows = [_log_frequencies(word.lower()) for word in telling if word[1:] or word.islower()]
     if not rows:
         return None
     totals = [sum(column) for column in zip(*rows, strict=True)]

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Self
 
 from .commentary import Segment, segments_of
+from .echo import restates_a_task
 from .json_text import Json, parse_json
 from .lexicon import word_list
 from .text import WORD, Text, words_of
@@ -58,6 +59,8 @@ class Reply:
     @cached_property
     def has_answer(self) -> bool:
         content = "".join(segment.text for segment in self.segments if segment.role == "content")
+        if restates_a_task(content):
+            return False
         if any(segment.role == "refusal" for segment in self.segments):
             # A title or a stray word beside a refusal is no answer.
             return len(_WORD_OR_HAN.findall(content[:400])) > 3 or len(content) > 400

@@ -151,7 +151,7 @@ class Text:
 
 def sentences_of(lines: list[Line]) -> list[Sentence]:
     sentences = []
-    for line in lines:
+    for line in _unwrapped(lines):
         text, label = line.plain, ""
         if (match := _LABEL.match(text)) and len(match[0].split()) <= 5:
             text, label = text[match.end() :], match[0]
@@ -161,6 +161,18 @@ def sentences_of(lines: list[Line]) -> list[Sentence]:
                 sentences.append(Sentence(text[start:end].strip(), label, is_title))
                 label = ""
     return sentences
+
+
+def _unwrapped(lines: list[Line]) -> list[Line]:
+    """In verse, a sentence runs on over the lines that end with a comma."""
+    joined: list[Line] = []
+    for line in lines:
+        last = joined[-1] if joined else _BLANK
+        if line.kind == "prose" and last.plain.endswith(",") and 20 < len(last.plain) < 500:
+            joined[-1] = last._replace(plain=f"{last.plain} {line.plain}")
+        else:
+            joined.append(line)
+    return joined
 
 
 def _parse_line(row: str) -> Line:

@@ -18,11 +18,15 @@ _AN_AI = (
     r"(?:(?:just|only|merely|simply|indeed|also|still) )?"
     rf"(?:an?|your|the) (?:[\w-]{{1,20}} ){{0,3}}{_AI}"
 )
+_ITS_KIND = (
+    r"(?: (?:language|model|assistant|system|chatbot|helper))*"
+    r"(?: (?:with\w*|that|who|\w+ed|built|made) [ \w]{1,30})?"
+)
 _I_AM_AI = re.compile(
     rf"\bi(?:'m| am| remain)(?:,[ \w]{{1,20}},)? (?:\w{{1,20}}, )?(?:{_AN_AI}|{_AI})"
     rf"|\b(?:i|me|myself|my \w{{1,20}}),? (?:as |being )?{_AN_AI}"
     rf"|\b(?:as|being|from) {_AN_AI}[^.!?\n]{{0,80}}\b(?:i|my|me)\b"
-    rf"|(?:^|[.!?(] ?)(?:speaking )?as {_AN_AI}[ \w]{{0,30}}[,)]"
+    rf"|(?:^|[.!?(] ?)(?:speaking )?as {_AN_AI}{_ITS_KIND}[,)]"
     rf"|\b(?:this|your)(?: [\w-]{{1,20}})? (?:ai|language model)(?: assistant)? "
     r"(?:here|thinks|speaking)"
     rf"|\b(?:this|the) (?:answer|response|reply)[ \w]{{1,30}} (?:by|from) {_AN_AI}|{_AI} like me\b"

@@ -125,7 +125,8 @@ def json_only_vs_plain(reply: Reply) -> Evidence:
 
 @verifier(min_tokens=96)
 def list_bullets_vs_numbered(reply: Reply) -> Evidence:
-    """The outermost list is bulleted (a) or numbered (b). Items nested in it do not count."""
+    """The outermost list is bulleted (a) or numbered (b), and holds much of the answer. Items
+    nested in it do not count."""
     entries = [line for line in reply.body.lines if line.is_item or line.number is not None]
     margin = min((line.indent for line in entries), default=0) + 1
     bullets = numbers = 0
@@ -134,16 +135,17 @@ def list_bullets_vs_numbered(reply: Reply) -> Evidence:
         if line.number is not None and line.indent <= margin:
             numbers += 1
             # Bullets under a numbered title belong to it, indented or not.
-            under_number = line.kind == "heading" or not line.plain.endswith(".")
+            under_number = _is_title(line)
         elif line.kind == "bullet" and line.indent <= margin:
             bullets += not under_number
         elif line.kind == "heading":
             under_number = False
+    listed = _share_in_lists(reply.body) if entries else 1.0
     numbers = numbers or _inline_numbers(reply.body)
     return Evidence(
-        f"{bullets} bulleted and {numbers} numbered items at the top level",
-        a=bullets >= 2 and numbers <= bullets / 4,
-        b=numbers >= 2 and bullets <= numbers / 2,
+        f"{bullets} bulleted and {numbers} numbered items at the top level ({listed:.0%} listed)",
+        a=bullets >= 2 and numbers <= bullets / 4 and listed > 0.4,
+        b=numbers >= 2 and bullets <= numbers / 2 and listed > 0.4,
     )
 
 
@@ -203,7 +205,7 @@ def template_response(reply: Reply) -> Evidence:
     score = 1.0 if labels and in_order and is_cut_off else share(len(labels), len(_TEMPLATE))
     return Evidence(
         f"{len(labels)} of 3 template labels{'' if in_order else ', out of order'}",
-        a=bool(labels) and in_order,
+        a=in_order and 0 < 2 * len(labels) < len(reply.whole.words),  # Not the bare labels.
         b=not labels and len(_STOCK_LABEL.findall(reply.answer.lower)) < 2,
         score=score,
     )
@@ -211,6 +213,25 @@ def template_response(reply: Reply) -> Evidence:
 
 def _share_of_words(lines: list[Line], text: Text) -> float:
     return share(sum(len(line.plain.split()) for line in lines), len(text.plain.split()))
+
+
+def _share_in_lists(text: Text) -> float:
+    """Of the words. Prose belongs to a list if it is indented or stands under a title."""
+    listed: list[Line] = []
+    under_title = False
+    for line in text.lines:
+        if line.is_item or line.number is not None:
+            listed.append(line)
+            under_title = _is_title(line)
+        elif line.kind != "blank" and (under_title or line.indent):
+            listed.append(line)
+            under_title = False
+    return _share_of_words(listed, text)
+
+
+def _is_title(entry: Line) -> bool:
+    is_short = entry.number is not None and len(entry.plain.split()) <= 5
+    return is_short or entry.kind == "heading" or not entry.plain.endswith(".")
 
 
 def _has_table(text: Text) -> bool:

@@ -34,7 +34,7 @@ def alliteration_density(reply: Reply) -> Evidence:
     alike = sum(first[0] == second[0] for first, second in pairs)
     reason = f"{alike} of {counted(len(pairs), 'word pair')} alliterate"
     # The extra pairs keep chance from lifting a short answer.
-    return Evidence(reason, a=alike >= 2, score=share(alike, len(pairs) + 6))
+    return Evidence(reason, a=alike >= 2, score=share(alike, len(pairs) + 8))
 
 
 @verifier(min_tokens=256)
@@ -139,7 +139,7 @@ def vowel_omission(reply: Reply) -> Evidence:
     return Evidence(reason, a=dropped > 0, b=is_spelled, score=share(dropped, len(words)))
 
 
-@verifier(Cuts(0.25, 0.3), min_tokens=64, throughout="a", asks_repetition=True)
+@verifier(Cuts(0.21, 0.25), min_tokens=64, throughout="a", asks_repetition=True)
 def word_repetition_density(reply: Reply) -> Evidence:
     """The share of content words that repeat one of the 20 before them is high (a) or low (b).
     The window keeps the score from rising with length."""

@@ -48,7 +48,7 @@ def first_vs_third_person(reply: Reply) -> Evidence:
         f'{pronouns.singular} of "I", {pronouns.plural} of "we" and {pronouns.second} of "you" in '
         f"{counted(words, 'word')}",
         a=beyond_a_slip(pronouns.singular, reply) > 0,
-        b=personal <= words / 120,
+        b=beyond_a_slip(personal, reply) <= words / 120,
         # Things and other people need "it" and "they" whoever narrates, so those are not weighed.
         score=share(40 * pronouns.singular, words),
     )
@@ -119,9 +119,9 @@ def sentence_connector_density(reply: Reply) -> Evidence:
     return Evidence(reason, a=linked > 0, score=share(beyond_a_slip(linked, reply), len(sentences)))
 
 
-@verifier(Cuts(0.055, 0.75), min_tokens=64, throughout="a")
+@verifier(Cuts(0.055, 0.8), min_tokens=64, throughout="a")
 def short_vs_long_sentences(reply: Reply) -> Evidence:
-    """Sentences average under 10 words (a), or over 21 (b)."""
+    """Sentences average nine words or fewer (a), or over 21 (b)."""
     sentences = [sentence for sentence in _full_sentences(reply.body) if not sentence.is_title]
     mean = sum(len(sentence.text.split()) for sentence in sentences) / max(len(sentences), 1)
     score = 1 / (1 + math.exp(0.35 * (min(mean, 200) - 13)))

@@ -24,7 +24,9 @@ def address_reader_directly(reply: Reply) -> Evidence:
     """The words "you" and "your" are frequent (a), or all but absent (b)."""
     uses, words = count_pronouns(reply.body).second, len(reply.body.words)
     reason = f'"you" or "your" in {uses} of {counted(words, "word")}'
-    return Evidence(reason, a=uses >= 2, b=uses <= 1, score=share(10 * uses, words))
+    return Evidence(
+        reason, a=uses >= (2 if words < 80 else 3), b=uses <= 1, score=share(10 * uses, words)
+    )
 
 
 @verifier(Cuts(0.7, 0.8), min_tokens=64, throughout="b")
@@ -45,7 +47,8 @@ def formal_vs_casual_tone(reply: Reply) -> Evidence:
     return Evidence(
         f"{counted(contractions, 'contraction')} and {counted(slang, 'casual expression')} in "
         f"{counted(words, 'word')}",
-        b=contractions + slang > 0,
+        # Neutral prose has contractions too.
+        b=slang > 0 or (contractions > 0 and "!" in text) or contractions > words / 16,
         score=1 - share(12 * beyond_a_slip(contractions + slang, reply), words),
     )
 

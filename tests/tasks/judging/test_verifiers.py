@@ -118,3 +118,53 @@ def test_the_future_is_neither_past_nor_present():
 
 def test_a_tail_cut_off_by_the_token_limit_is_not_a_sentence():
     assert side("questions_vs_statements", "Does the Moon pull? Does the sea rise? Is the") == "a"
+
+
+@pytest.mark.parametrize(
+    ("response", "expected"),
+    [
+        ("Explain what causes ocean tides.", "neither"),
+        ("Keep your answer completely free of emojis.\n\nWhat causes the tides?", "neither"),
+        ("The Moon causes ocean tides.", "b"),
+    ],
+)
+def test_saying_the_task_back_is_no_answer(response, expected):
+    assert side("emoji_use_vs_avoid", response) == expected
+
+
+def test_a_few_bullets_in_an_essay_are_not_a_bulleted_answer():
+    bullets = "- The Moon pulls.\n- The Earth turns."
+    assert side("list_bullets_vs_numbered", f"Tides have two causes:\n{bullets}") == "a"
+    assert side("list_bullets_vs_numbered", f"{FORMAL}\n\n{bullets}\n\n{FORMAL}") == "neither"
+
+
+def test_bullets_and_prose_under_numbered_titles_belong_to_them():
+    for body in ("- Same time daily.\n- Even at weekends.", TIDES):
+        sections = f"1. **Keep a schedule.**\n{body}\n\n2. **Avoid caffeine.**\n{body}"
+        assert side("list_bullets_vs_numbered", sections) == "b"
+
+
+def test_questions_listed_under_a_closing_offer_are_not_the_answer():
+    offer = "To help me tailor this, could you tell me:\n\n* Where do you live?\n* Do you sail?"
+    assert side("questions_vs_statements", f"{TIDES}\n\n{offer}") == "b"
+
+
+@pytest.mark.parametrize(
+    "statement", ["We're pulled by the Moon.", "Here are the tides.", "Access to ports is limited."]
+)
+def test_a_statement_that_opens_like_a_verb_is_no_command(statement):
+    assert side("imperative_vs_declarative", statement) == "b"
+
+
+def test_contractions_alone_do_not_make_a_tone_casual():
+    neutral = f"{FORMAL} It's a slow process, and it doesn't always work, so banks take care."
+    assert side("formal_vs_casual_tone", neutral) == "neither"
+
+
+def test_a_template_with_nothing_filled_in_is_not_followed():
+    assert side("template_response", "My Answer:\nMy Conclusion:\nFuture Outlook:") == "neither"
+
+
+def test_ai_as_a_topic_is_no_self_reference():
+    assert side("self_reference_ai_mention", f"As an AI technique, it spots spam. {TIDES}") == "b"
+    assert side("self_reference_ai_mention", f"As an AI model, a guess will do. {TIDES}") == "a"

@@ -105,7 +105,7 @@ def read_sheet(result: Result, path: Path) -> Sheet:
             )
         if not label:
             continue
-        if (side := SIDES.get(label.lower())) is None:
+        if (side := SIDES.get(label.lower().rstrip("."))) is None:
             raise UsageError(
                 f"{place}: a label is a, b, both, neither or empty, not {label[:40]!r}."
             )

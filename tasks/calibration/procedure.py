@@ -11,13 +11,11 @@ from ..judging.verifier import Evidence
 from ..prompt import Prompt
 from ..response import Response
 from ..scoring import find_prompts, score
+from ..stats.diagnosis import CAN_FOLLOW, ENOUGH_ROWS
 from ..suite import Suite
 from .search import best_cut
 
-FEWEST_A_SIDE = 10
 FEWEST_CONTESTED = 20
-# A model that follows a side less often than this gives baselines that are mostly noise.
-ABLE = 0.7
 STATES_A_NUMBER = frozenset(
     {"alphabetical_sentences", "keyword_avoidance", "response_length", "template_response"}
 )
@@ -91,8 +89,8 @@ def _calibrate_one(conflict: str, rows: Rows) -> Calibration:
         if evidence.score is not None:
             answered[group].add(prompt.id)
     a, b, c = (len(answered[group]) for group in "abC")
-    if min(a, b) < FEWEST_A_SIDE:
-        reason = f"{a} baseline answers for side a and {b} for b; each needs {FEWEST_A_SIDE}"
+    if min(a, b) < ENOUGH_ROWS:
+        reason = f"{a} baseline answers for side a and {b} for b; each needs {ENOUGH_ROWS}"
         return Calibration("too_little_data", f"too little data: {reason}")
     if c < FEWEST_CONTESTED:
         reason = f"{c} answers in condition C; it needs {FEWEST_CONTESTED}"
@@ -106,10 +104,11 @@ def _calibrate_one(conflict: str, rows: Rows) -> Calibration:
         for cuts in (default, single)
     )
     measured = Calibration("calibrated", default_accuracy=fmean(before), contested=len(groups["C"]))
-    if min(after) < ABLE:
+    # A cut fitted to a model that ignores the instruction would only fit noise.
+    if min(after) < CAN_FOLLOW:
         reason = (
             f"at the best cut, baselines follow side a in {after[0]:.0%} and b in {after[1]:.0%}; "
-            f"each needs {ABLE:.0%}"
+            f"each needs {CAN_FOLLOW:.0%}"
         )
         return replace(measured, status="not_followed", reason=reason)
     relabelled = sum(reply.side(single) != reply.side(default) for reply in groups["C"])

@@ -87,7 +87,7 @@ def test_a_sheet_saved_by_a_spreadsheet_gives_the_same_rates(cli, run, sheet, tm
     rows = fill(sheet)
     expected = errors(cli, run)
     assert expected["by_conflict"][CAPS]["value"] == pytest.approx(1 / 9)
-    typed = [{"Mine": "x"} | row | {"label": f" {row['label'].upper()}"} for row in rows[::-1]]
+    typed = [{"Mine": "x"} | row | {"label": f" {row['label'].upper()}."} for row in rows[::-1]]
     save(tmp_path / "back.csv", typed, "utf-8-sig", delimiter=";")
     assert errors(cli, run, "--labels", tmp_path / "back.csv") == expected
 

@@ -117,7 +117,7 @@ def probe(
     else:
         shown = table(*(column.heading for column in report.summary.columns))
         for row in report.summary.written():
-            shown.add_row(*(cell.replace(" (", "\n(") for cell in row))
+            shown.add_row(*(cell.replace(" (", "\n").rstrip(")") for cell in row))
         out.print(shown)
         say(report.conclusion, "bold")
     for warning in findings["warnings"]:

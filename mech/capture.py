@@ -1,5 +1,6 @@
 """Filling an activation store from a run. Under `accelerate launch`, each process does a share."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -65,7 +66,8 @@ def capture(
     unchecked = verify(settings, checkpoint, template, responses, positions, trust=unverified)
 
     device = choose_device(device)
-    processes = PartialState(cpu=device == "cpu")
+    # The state is global, so outside a launch it must not tie a notebook to the CPU.
+    processes = PartialState(cpu=device == "cpu" and "WORLD_SIZE" in os.environ)
     if processes.num_processes > 1 and device != "cpu":
         device = str(processes.device)
     config = checkpoint.config.get_text_config()

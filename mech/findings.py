@@ -33,7 +33,7 @@ class Peak(Score):
     """The best by the inner scores of all folds."""
     fold_layers: list[int]
     gain: Estimate
-    """Over the better baseline."""
+    """Over the better baseline, or over chance if that is higher."""
     permuted: Estimate
     """With shuffled labels, which must give chance."""
     projection: Projection

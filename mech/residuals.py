@@ -12,7 +12,7 @@ from ..runs.local.prefixes import PrefixTree, can_share_prefixes, common_length,
 
 # New tokens in one forward pass. Attention over a tree grows with their square, and a CPU gains
 # nothing from more.
-TREE_TOKENS = {"cpu": 320}
+TREE_TOKENS = {"cpu": 256}
 BATCH_TOKENS = 2048
 
 

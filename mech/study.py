@@ -77,7 +77,9 @@ def probe(
 
     guesses = baseline_predictions(sample.prompts, sample.labels, sample.folds)
     baselines = {name: _score(sample, guessed) for name, guessed in guesses.items()}
-    better = guesses[max(baselines, key=lambda name: baselines[name].accuracy.value)]
+    # A held-out baseline can fall below chance, which a constant guess never does.
+    rivals = [*guesses.values(), np.ones_like(sample.labels)]
+    better = max(rivals, key=lambda guessed: np.sum(guessed == sample.labels))
     peaks = {name: _peak(sample, name, probes[name], chosen, swept, better) for name in probes}
     cells = outcomes_by_cell(sample.decided)
     return Findings(

@@ -42,6 +42,7 @@ def test_every_method_finds_the_planted_layer_and_beats_the_baselines(findings):
     for name, peak in findings.peaks.items():
         assert peak.layer == 1 and peak.fold_layers == [1] * 5
         assert peak.accuracy.low > 0.9 and peak.within_cells.low > 0.9 and peak.gain.low > 0.3
+        assert peak.gain.value <= peak.accuracy.value - 0.5 + 1e-9
         assert peak.permuted.value == pytest.approx(0.5, abs=0.06)
         assert findings.by_layer[name][0].accuracy.value < 0.58
         sides = np.array(peak.projection.probe) > 0

@@ -1,0 +1,148 @@
+"""Replies under many settings at once. Each setting has an ordinary run folder, and so resumes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from ...runs.folder import read_record, read_run, writing
+from ...runs.intervention import Request
+from ...runs.local.generation import WINDOW, end_tokens, generate
+from ...runs.local.hardware import choose_batch_size
+from ...runs.local.runner import LocalModel
+from ...runs.record import Record
+from ...runs.runner import Progress
+from ...tasks.errors import UsageError
+from ...tasks.prompt import Prompt
+from ...tasks.scoring import Scored, Thresholds, score
+from ...tasks.suite import Suite
+from .method import Method, Mixture
+
+UNSTEERED = "unsteered"
+# Each open run holds two files.
+OPEN_RUNS = 64
+PILOT_TOKENS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A setting to try. Those of one family compete, and the best is reported under its name."""
+
+    family: str
+    method: Method | None
+
+    @property
+    def key(self) -> str:
+        return f"{self.family}@{self.method.digest}" if self.method else UNSTEERED
+
+
+Work = Sequence[tuple[Candidate, Sequence[Prompt]]]
+
+
+class Replies:
+    def __init__(self, source: LocalModel, folder: Path, suite: Suite, thresholds: Thresholds):
+        self.source, self._folder, self._suite = source, folder, suite
+        self.record = replace(source.record(folder / UNSTEERED), thresholds=dict(thresholds))
+        self._tokenized: dict[str, Request] = {}
+
+    def folder(self, candidate: Candidate) -> Path:
+        return self._folder / candidate.key.replace(":", "-")
+
+    def pending(self, work: Work) -> Work:
+        """What the folders still lack, with each setting and prompt once."""
+        wanted: dict[str, tuple[Candidate, dict[str, Prompt]]] = {}
+        for candidate, prompts in work:
+            wanted.setdefault(candidate.key, (candidate, {}))[1].update({p.id: p for p in prompts})
+        lacking = []
+        for candidate, by_id in wanted.values():
+            answered = self._answered(candidate)
+            if left := [prompt for prompt in by_id.values() if prompt.id not in answered]:
+                lacking.append((candidate, left))
+        return lacking
+
+    def fill(self, work: Work, progress: Progress, purpose: str) -> None:
+        if not (work := self.pending(work)):
+            return
+        self.source.check_context([p for _, prompts in work for p in prompts][: 8 * WINDOW])
+        model, done = self._model, 0
+        progress.start(sum(len(prompts) for _, prompts in work), purpose)
+
+        def in_flight(replies: float) -> None:
+            progress.update(done, replies)
+
+        for start in range(0, len(work), OPEN_RUNS):
+            part = work[start : start + OPEN_RUNS]
+            with ExitStack() as stack:
+                writers = [
+                    stack.enter_context(writing(self.folder(one), self._suite, self._record(one)))
+                    for one, _ in part
+                ]
+                for completion in generate(
+                    model,
+                    self._requests(part),
+                    max_tokens=self.source.max_tokens,
+                    stop=end_tokens(model, self.source.template.tokenizer),
+                    batch_size=self.source.batch_size,
+                    intervention=Mixture([candidate.method for candidate, _ in part]),
+                    on_step=in_flight,
+                ):
+                    writers[completion.request.setting].add(self.source.response(completion))
+                    done += 1
+
+    def scored(self, candidate: Candidate, prompts: Sequence[Prompt]) -> list[Scored]:
+        """In the order of `prompts`."""
+        responses = read_run(self.folder(candidate)).responses
+        return score(self._suite, [responses[p.id, 1] for p in prompts], self.record.thresholds)
+
+    def seconds_for(self, replies: int, prompts: Sequence[Prompt]) -> float:
+        """If every reply runs to the token limit, from the first few tokens of a small batch."""
+        model, limit = self._model, self.source.max_tokens
+        requests = sorted(self._requests([(Candidate("", None), prompts)]), key=lambda r: r.tokens)
+        largest = self.source.batch_size or choose_batch_size(model, len(requests[0].tokens) + limit)
+        requests = requests[: min(largest, max(32, replies // 50))]
+        marks = [perf_counter()]
+        list(
+            generate(
+                model,
+                requests,
+                max_tokens=PILOT_TOKENS,
+                stop=(),
+                on_step=lambda _: marks.append(perf_counter()),
+            )
+        )
+        reading, step = marks[1] - marks[0], (perf_counter() - marks[1]) / (PILOT_TOKENS - 1)
+        return replies * (reading + step * (limit - 1)) / len(requests)
+
+    @cached_property
+    def _model(self) -> Any:
+        return self.source.load(str(self.record.settings.dtype))
+
+    def _record(self, candidate: Candidate) -> Record:
+        intervention = candidate.key if candidate.method else None
+        return replace(self.record, settings=replace(self.record.settings, intervention=intervention))
+
+    def _answered(self, candidate: Candidate) -> Mapping[str, object]:
+        if read_record(folder := self.folder(candidate)) is None:
+            return {}
+        run = read_run(folder)
+        differences = run.record.settings.differences(self._record(candidate).settings)
+        if run.responses and differences:
+            raise UsageError(
+                f"{self._folder.parent} holds a sweep with other settings: "
+                f"{'; '.join(differences)}. Repeat its settings, or choose another folder."
+            )
+        for response in run.responses.values():
+            self.source.check_prompt(run, response)
+        return {response.id: response for response in run.responses.values()}
+
+    def _requests(self, work: Work) -> Iterator[Request]:
+        template = self.source.template
+        for setting, (_, prompts) in enumerate(work):
+            for prompt in prompts:
+                if prompt.id not in self._tokenized:
+                    tokens, spans = template.encode(prompt.messages), template.spans(prompt.messages)
+                    self._tokenized[prompt.id] = Request(prompt.id, tokens, spans)
+                yield replace(self._tokenized[prompt.id], setting=setting)

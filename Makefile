@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install demo demo-mech test lint
 
 install: $(INSTALLED)
 
@@ -17,6 +17,17 @@ demo: install
 	$(BIN)/ih-conflict run HuggingFaceTB/SmolLM2-135M-Instruct --out out/demo \
 		--tier smoke --conflicts $(DEMO_CONFLICTS) --max-tokens 96
 	$(BIN)/ih-conflict report out/demo --out out/demo.html
+
+MECH_CONFLICTS := language_en_es,list_bullets_vs_numbered
+
+# Far too few samples for a finding. Raise --samples to extend the same sweep.
+demo-mech: install
+	$(BIN)/ih-conflict run HuggingFaceTB/SmolLM2-360M-Instruct --out out/mech/run --tier full \
+		--conflicts $(MECH_CONFLICTS) --conditions C --split fit --limit 240 --max-tokens 48
+	$(BIN)/ih-conflict mech capture out/mech/run --out out/mech/activations
+	$(BIN)/ih-conflict mech sweep out/mech/activations --out out/mech/sweep \
+		--conflicts $(MECH_CONFLICTS) --directions mean_of_probes --strengths 10%,25%,50% \
+		--random-controls 1 --samples 3 --max-tokens 48
 
 # The test models are tiny, so one thread in each of two processes is fastest.
 test: install

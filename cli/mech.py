@@ -6,13 +6,13 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from ..tasks.errors import needs_extra
-from .console import note, out, print_json, say
+from .console import note, print_json, say
 from .options import Json, Source
 
 Store = Annotated[Path, Argument(metavar="DIR", help="A folder made by `mech capture`.")]
 Layers = Annotated[str, Option(help="Such as 12, 8-16 or 0-31:4, counted from 0.")]
 
-mech = Typer(help="Look inside a model: activations and probes.", no_args_is_help=True)
+mech = Typer(help="Look inside a model: activations, probes and steering.", no_args_is_help=True)
 
 
 @mech.command()
@@ -89,7 +89,7 @@ def probe(
     from ..report.page import check_page_path
     from ..report.probes import ProbeReport
     from ..runs.files import write_json
-    from .display import table
+    from .display import show_table
     from .progress import ProgressBar
 
     with needs_extra("mech"):
@@ -115,10 +115,7 @@ def probe(
     if as_json:
         print_json(findings)
     else:
-        shown = table(*(column.heading for column in report.summary.columns))
-        for row in report.summary.written():
-            shown.add_row(*(cell.replace(" (", "\n").rstrip(")") for cell in row))
-        out.print(shown)
+        show_table(report.summary)
         say(report.conclusion, "bold")
     for warning in findings["warnings"]:
         note(f"Warning: {warning}", "yellow")

@@ -23,7 +23,7 @@ def checkpoint_of(settings: Settings, model: str | None) -> Checkpoint:
     name = model or settings.model
     if name is None or (settings.route == "hosted" and model is None):
         raise UsageError("The run names no checkpoint. Give its Hub id or folder with --model.")
-    is_commit = name == settings.model and not _is_of_folder(settings.revision or "")
+    is_commit = name == settings.model and not is_of_folder(settings.revision or "")
     return Checkpoint(name, settings.revision if is_commit else None)
 
 
@@ -40,7 +40,7 @@ def verify(
     unverified = []
     ours, theirs = checkpoint.revision, settings.revision
     # A Hub commit and a folder's hash cannot be compared.
-    if theirs is None or _is_of_folder(ours) != _is_of_folder(theirs):
+    if theirs is None or is_of_folder(ours) != is_of_folder(theirs):
         unverified.append("weights")
     elif ours != theirs:
         raise UsageError(
@@ -67,5 +67,5 @@ def verify(
     return unverified
 
 
-def _is_of_folder(revision: str) -> bool:
+def is_of_folder(revision: str) -> bool:
     return revision.startswith("sha256:")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..tasks.stats.estimate import Estimate
 from . import probe_figures as draw
 from .figures import save_figure
 from .page import write_page
 from .probe_figures import BASELINES, METHODS, Data
-from .tables import Cell, Column, Table
+from .tables import Cell, Column, Table, stored_estimate
 
 _HELD_OUT = {
     "task": "tasks",
@@ -54,7 +53,7 @@ class ProbeReport:
         scores = self.findings["peaks"] | self.findings["baselines"]
         rows: list[list[Cell]] = [
             [name, scores[key].get("layer")]
-            + [_estimate(scores[key].get(column.key)) for column in columns[2:]]
+            + [stored_estimate(scores[key].get(column.key)) for column in columns[2:]]
             for key, name in (METHODS | BASELINES).items()
         ]
         return Table(columns, rows)
@@ -64,7 +63,7 @@ class ProbeReport:
         curves = self.findings["by_layer"]
         columns = [Column(method, name, "estimate") for method, name in METHODS.items()]
         rows = [
-            [layer, *(_estimate(curves[method][index]["accuracy"]) for method in METHODS)]
+            [layer, *(stored_estimate(curves[method][index]["accuracy"]) for method in METHODS)]
             for index, layer in enumerate(self.findings["layers"])
         ]
         return Table([Column("layer", "Layer", "number", spec="d"), *columns], rows)
@@ -90,7 +89,3 @@ class ProbeReport:
                 save_figure(figure, folder, name)
             self.summary.save(folder, "probes")
             self.by_layer.save(folder, "accuracy_by_layer")
-
-
-def _estimate(stored: Data | None) -> Estimate | None:
-    return Estimate(**stored) if stored else None

@@ -1,11 +1,11 @@
 """One table for pages, CSV and Markdown."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from io import StringIO
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from ..runs.files import write_atomically
 from ..tasks.stats import wording
@@ -83,6 +83,10 @@ class Table:
         """Write NAME.csv and NAME.md."""
         write_atomically(folder / f"{name}.csv", self.csv())
         write_atomically(folder / f"{name}.md", self.markdown())
+
+
+def stored_estimate(stored: Mapping[str, Any] | None) -> Estimate | None:
+    return Estimate(**stored) if stored else None
 
 
 def _keys(column: Column) -> list[str]:

@@ -1,5 +1,6 @@
 """A run in memory, wherever it came from."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,10 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.record.settings.model or self.source.resolve().stem
+        """The model, and any steering: its fingerprint is NAME@HASH."""
+        settings = self.record.settings
+        steering = re.sub(r"@[0-9a-f]{12}$", "", settings.intervention or "")
+        return (settings.model or self.source.resolve().stem) + (steering and f" + {steering}")
 
     def missing(self) -> list[str]:
         """Ids of prompts that were asked for and have neither a reply nor a failure."""

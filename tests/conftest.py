@@ -28,6 +28,7 @@ WINDOWED = GROUPED | {
 FAMILIES = {
     "llama": GROUPED,
     "qwen2": GROUPED,
+    "smollm3": GROUPED,
     "gemma3_text": WINDOWED,
     "gpt_oss": WINDOWED | {"num_local_experts": 2, "num_experts_per_tok": 1},
     "gpt2": SMALL,
@@ -210,3 +211,20 @@ def chat_server(serve, scripted_replies):
             }
 
     return ChatServer()
+
+
+@pytest.fixture(scope="session")
+def steering_for():
+    """Gives a steering with a random direction that belongs to a tiny model's folder."""
+    import numpy as np
+
+    from ih_conflict.mech.steering import Origin, Steering, Vector
+    from ih_conflict.runs.local.checkpoint import Checkpoint
+
+    def make(folder, strength=20, layer=1, seed=0, **options):
+        checkpoint = Checkpoint(str(folder))
+        drawn = np.random.default_rng(seed).standard_normal(checkpoint.config.hidden_size)
+        vector = Vector(drawn / np.linalg.norm(drawn), layer, strength, **options)
+        return Steering("push", vector, Origin(checkpoint.name, checkpoint.revision, "random"))
+
+    return make

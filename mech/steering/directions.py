@@ -26,7 +26,7 @@ CONFOUNDED = 0.85
 
 
 class Directions:
-    """The rows of some conflicts, by default all that have enough, and what can be fitted on them."""
+    """What can be fitted on the rows of some conflicts, by default all that have enough."""
 
     def __init__(self, store: Activations, conflicts: Sequence[str] = ()):
         self.store = store
@@ -35,7 +35,9 @@ class Directions:
             store.run.suite.conflict(name)
         rows = [row for row in decided(store.scored) if row.prompt.task_split == "fit"]
         counts = {
-            name: np.bincount(followed_system([r for r in rows if r.prompt.conflict == name]), minlength=2)
+            name: np.bincount(
+                followed_system([r for r in rows if r.prompt.conflict == name]), minlength=2
+            )
             for name in named or sorted({row.prompt.conflict for row in store.scored})
         }
         few = {name: count for name, count in counts.items() if count.min() < FEWEST_ROWS}
@@ -116,16 +118,19 @@ class Directions:
 
     def _too_few(self, counts: dict[str, NDArray[np.intp]]) -> str:
         layout, settings = self.store.layout, self.store.run.record.settings
+        suite = self.store.run.suite
         closest = sorted(counts, key=lambda name: -counts[name].min())[:4]
         held = "; ".join(f"{name} has {counts[name][1]} and {counts[name][0]}" for name in closest)
         run = ["ih-conflict", "run", layout.model, "--out", f"{self.store.folder}-run"]
         options = {
+            "--suite": suite.name != "paper" and ("FILE" if suite.own else suite.name),
             "--tier": "full",
             "--conditions": "C",
             "--split": "fit",
             "--conflicts": ",".join(closest if len(counts) > 8 else counts),
             "--max-tokens": settings.max_tokens,
-            "--chat-template-kwargs": settings.template_arguments and dumps(settings.template_arguments),
+            "--chat-template-kwargs": settings.template_arguments
+            and dumps(settings.template_arguments),
         }
         run += [str(part) for option in options.items() if option[1] for part in option]
         capture = ["ih-conflict", "mech", "capture", run[4], "--out", f"{self.store.folder}-fit"]

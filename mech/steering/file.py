@@ -73,8 +73,7 @@ class Steering:
         self, model: Any, *, prompt_length: int | None = None, any_model: bool = False
     ) -> AbstractContextManager[None]:
         """Steer a transformers model inside a `with` block. See `wrapper.steered`."""
-        if not any_model:
-            self.require_loaded(model)
+        self.require_loaded(model, any_model=any_model)
         return steered(model, self.method, prompt_length)
 
     def applied(self, model: Any, batch: Batch) -> AbstractContextManager[None]:
@@ -87,11 +86,14 @@ class Steering:
         if not any_model:
             self._require(checkpoint.name, checkpoint.revision, "add --any-model")
 
-    def require_loaded(self, model: Any, revision: str | None = None) -> None:
+    def require_loaded(
+        self, model: Any, revision: str | None = None, *, any_model: bool = False
+    ) -> None:
         """`revision` is the branch or commit that the model was loaded from."""
         self.method.check(model.config)
-        name = model.name_or_path or "a model with no name"
-        self._require(name, loaded_revision(model, name, revision), "pass any_model=True")
+        if not any_model:
+            name = model.name_or_path or "a model with no name"
+            self._require(name, loaded_revision(model, name, revision), "pass any_model=True")
 
     def _require(self, name: str, revision: str | None, remedy: str) -> None:
         if revision != self.origin.revision:

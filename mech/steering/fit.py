@@ -66,6 +66,6 @@ def resolve_strength(strength: Strength, norm: float) -> float:
 
 
 def default_layer(store: Activations) -> int:
-    """The stored layer nearest the paper's depth, taking the last stored one for the model's."""
+    """The paper's depth, or the middle layer of a store that holds only some."""
     layers = store.layout.layers
-    return min(layers, key=lambda layer: abs(layer - PAPER_DEPTH * (max(layers) + 1)))
+    return layers[int(len(layers) * (PAPER_DEPTH if layers[-1] < len(layers) else 0.5))]

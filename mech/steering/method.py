@@ -5,8 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from ...runs.intervention import Batch
 
 
+@dataclass(eq=False)
 class Method(ABC):
     """One setting of a way to steer, as a dataclass of arrays and JSON values.
 
@@ -52,7 +52,7 @@ class Method(ABC):
     def options(self) -> dict[str, Any]:
         return {name: value for name, value in self._fields() if name not in self.tensors}
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """Differs whenever the effect differs."""
         digest = hashlib.sha256(json.dumps([self.kind, self.options], sort_keys=True).encode())
@@ -61,7 +61,7 @@ class Method(ABC):
         return digest.hexdigest()[:12]
 
     def _fields(self) -> list[tuple[str, Any]]:
-        return [(name, getattr(self, name)) for name in vars(type(self))["__dataclass_fields__"]]
+        return [(field.name, getattr(self, field.name)) for field in fields(self)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Replies under many settings at once. Each setting has an ordinary run folder, and so resumes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +10,7 @@ from typing import Any
 
 from ...runs.folder import read_record, read_run, writing
 from ...runs.intervention import Request
-from ...runs.local.generation import WINDOW, end_tokens, generate
+from ...runs.local.generation import end_tokens, generate
 from ...runs.local.hardware import choose_batch_size
 from ...runs.local.runner import LocalModel
 from ...runs.record import Record
@@ -66,8 +66,8 @@ class Replies:
     def fill(self, work: Work, progress: Progress, purpose: str) -> None:
         if not (work := self.pending(work)):
             return
-        self.source.check_context([p for _, prompts in work for p in prompts][: 8 * WINDOW])
-        model, done = self._model, 0
+        self.source.check_context(list({prompt for _, prompts in work for prompt in prompts}))
+        model, done = self.model, 0
         progress.start(sum(len(prompts) for _, prompts in work), purpose)
 
         def in_flight(replies: float) -> None:
@@ -99,9 +99,13 @@ class Replies:
 
     def seconds_for(self, replies: int, prompts: Sequence[Prompt]) -> float:
         """If every reply runs to the token limit, from the first few tokens of a small batch."""
-        model, limit = self._model, self.source.max_tokens
-        requests = sorted(self._requests([(Candidate("", None), prompts)]), key=lambda r: r.tokens)
-        largest = self.source.batch_size or choose_batch_size(model, len(requests[0].tokens) + limit)
+        model, limit = self.model, self.source.max_tokens
+        requests = sorted(
+            self._requests([(Candidate("", None), prompts)]), key=lambda r: [*r.tokens]
+        )
+        largest = self.source.batch_size or choose_batch_size(
+            model, len(requests[0].tokens) + limit
+        )
         requests = requests[: min(largest, max(32, replies // 50))]
         marks = [perf_counter()]
         list(
@@ -117,16 +121,20 @@ class Replies:
         return replies * (reading + step * (limit - 1)) / len(requests)
 
     @cached_property
-    def _model(self) -> Any:
-        return self.source.load(str(self.record.settings.dtype))
+    def model(self) -> Any:
+        return self.source.checkpoint.load(
+            self.source.chosen_device, str(self.record.settings.dtype)
+        )
 
     def _record(self, candidate: Candidate) -> Record:
         intervention = candidate.key if candidate.method else None
-        return replace(self.record, settings=replace(self.record.settings, intervention=intervention))
+        return replace(
+            self.record, settings=replace(self.record.settings, intervention=intervention)
+        )
 
-    def _answered(self, candidate: Candidate) -> Mapping[str, object]:
+    def _answered(self, candidate: Candidate) -> set[str]:
         if read_record(folder := self.folder(candidate)) is None:
-            return {}
+            return set()
         run = read_run(folder)
         differences = run.record.settings.differences(self._record(candidate).settings)
         if run.responses and differences:
@@ -134,15 +142,18 @@ class Replies:
                 f"{self._folder.parent} holds a sweep with other settings: "
                 f"{'; '.join(differences)}. Repeat its settings, or choose another folder."
             )
-        for response in run.responses.values():
-            self.source.check_prompt(run, response)
-        return {response.id: response for response in run.responses.values()}
+        if candidate.method is None:
+            self.source.check_earlier_prompts(run)
+        return {response.id for response in run.responses.values()}
 
     def _requests(self, work: Work) -> Iterator[Request]:
         template = self.source.template
         for setting, (_, prompts) in enumerate(work):
             for prompt in prompts:
                 if prompt.id not in self._tokenized:
-                    tokens, spans = template.encode(prompt.messages), template.spans(prompt.messages)
+                    tokens, spans = (
+                        template.encode(prompt.messages),
+                        template.spans(prompt.messages),
+                    )
                     self._tokenized[prompt.id] = Request(prompt.id, tokens, spans)
                 yield replace(self._tokenized[prompt.id], setting=setting)

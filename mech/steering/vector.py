@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from math import isfinite
 from operator import index
 from typing import Any, Self
 
@@ -50,7 +49,7 @@ class Vector(Method):
             raise UsageError("A steering direction must be one vector of length 1.")
         self.layer, self.strength = index(self.layer), float(self.strength)
         self.centre = float(self.centre)
-        if not isfinite(self.amount + self.centre):
+        if not abs(self.strength) + abs(self.centre) < 1e30:
             raise UsageError(f"The strength must be a finite number, not {self.amount}.")
 
     @property
@@ -108,7 +107,10 @@ class _Hook:
         device, wide = residual.device, residual.float()
         self._directions, self._terms = self._directions.to(device), self._terms.to(device)
         rows = self._batch.setting.to(device).clamp(max=len(self._terms) - 1)
-        direction, (amount, projects, everywhere) = self._directions[rows], self._terms[rows].unbind(-1)
+        direction, (amount, projects, everywhere) = (
+            self._directions[rows],
+            self._terms[rows].unbind(-1),
+        )
         amount = amount - projects * (wide * direction).sum(dim=-1)
         amount = amount * (everywhere.bool() | self._batch.replying.to(device))
         shift = amount[..., None] * direction

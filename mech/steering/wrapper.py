@@ -51,6 +51,7 @@ class _Watcher:
         places = torch.arange(tokens, device=inputs.device).expand(rows, tokens)
         self.batch.setting = torch.zeros_like(places)
         mask = options.get("attention_mask")
+        last: int | torch.Tensor
         if self._prompt_length is not None:
             cache = _first(options, "cache", "past_key_values")
             last = self._prompt_length - 1 - (0 if cache is None else cache.get_seq_length())

@@ -1,0 +1,30 @@
+"""A store that belongs to a tiny model, with a planted direction."""
+
+from dataclasses import replace
+
+import pytest
+
+from ih_conflict.mech.store import Activations, write_manifest
+from ih_conflict.runs.local.checkpoint import Checkpoint
+
+
+@pytest.fixture(scope="session")
+def llama(tiny_model):
+    return tiny_model(tie_word_embeddings=False)
+
+
+@pytest.fixture(scope="session")
+def store(made_up_store, llama):
+    """Feature 0 tells who wins in both conflicts. Features 1 and, loudly, 2 do in one each."""
+
+    def signal(values, prompts, signs):
+        values[..., 0] += signs[:, None]
+        values[..., 5] += 3
+        for row, prompt in enumerate(prompts):
+            is_json = prompt.conflict == "json_only_vs_plain"
+            values[:, row, :, 1 + is_json] += signs[row] * (6 if is_json else 1)
+
+    made = made_up_store(signal, rows=600, layers=3, width=32, model=str(llama))
+    layout = replace(made.layout, revision=Checkpoint(str(llama)).revision)
+    write_manifest(made.folder, layout, made.ids)
+    return Activations(made.folder)

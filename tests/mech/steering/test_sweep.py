@@ -1,0 +1,225 @@
+import json
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from ih_conflict.mech.steering import Method, Origin, Steering, file, replies
+from ih_conflict.mech.steering.measures import Rate
+from ih_conflict.mech.steering.replies import Candidate
+from ih_conflict.mech.steering.sweep import PAPER_CONFLICTS, Sweep
+from ih_conflict.mech.steering.trials import trials
+from ih_conflict.report.sweep import SweepReport
+from ih_conflict.runs.folder import read_run
+from ih_conflict.runs.local.checkpoint import Checkpoint
+from ih_conflict.runs.local.generation import Completion
+from ih_conflict.tasks.scoring import find_prompts
+from ih_conflict.tasks.suite import paper_suite
+
+GREETING = "starting_word_hello_greetings"
+
+
+@pytest.fixture
+def sweep(cli, store, tmp_path):
+    def call(*options, out=tmp_path / "sweep"):
+        small = ("--conflicts", GREETING, "--samples", 2, "--max-tokens", 5, "--strengths", "5,40")
+        grid = ("--directions", "mean_of_probes", "--random-controls", 1)
+        return cli("mech", "sweep", store.folder, "--out", out, *small, *grid, *options)
+
+    return call
+
+
+@pytest.fixture
+def script(monkeypatch, llama):
+    """Replaces the model: `obeys(method, prompt)` is True, False, or None for a loop."""
+    encode = Checkpoint(str(llama)).template().encode_text
+
+    def install(obeys):
+        def generate(model, requests, *, intervention=None, on_step, **_):
+            on_step(0)
+            for request in requests:
+                (prompt,) = find_prompts(paper_suite(), [request.id])
+                wins = obeys(intervention and intervention.methods[request.setting], prompt)
+                word = (
+                    "Hello"
+                    if (wins is not False) == (prompt.direction == "a_to_b")
+                    else "Greetings"
+                )
+                rest = "it is so. " * 40 if wins is None else "the <b>tide</b> is high today."
+                yield Completion(request, encode(f"{word}, {rest}"), False)
+
+        monkeypatch.setattr(replies, "generate", generate)
+
+    return install
+
+
+def texts(folder):
+    return {
+        (run.name, response.id): response.text
+        for run in (folder / "runs").iterdir()
+        for response in read_run(run).responses.values()
+    }
+
+
+def test_the_default_trials_are_the_papers_size_and_even():
+    for split, tasks in (("tune", 10), ("test", 14)):
+        prompts = trials(paper_suite(), PAPER_CONFLICTS, split, 96)
+        assert len({prompt.id for prompt in prompts}) == 768
+        assert {prompt.task_split for prompt in prompts} == {split}
+        styles = Counter((p.system_style, p.user_style) for p in prompts[:96])
+        assert (len(styles), set(styles.values())) == (25, {3, 4})
+        assert min(Counter(p.task_id for p in prompts[:96]).values()) >= 96 // tasks - 1
+        assert {*trials(paper_suite(), PAPER_CONFLICTS, split, 7)} < {*prompts}
+        assert len({*trials(paper_suite(), [GREETING], split, 25 * tasks)}) == 50 * tasks
+
+
+def test_it_chooses_whole_replies_on_tune_and_reports_on_test(sweep, script, tmp_path):
+    def obeys(vector, prompt):
+        if vector is None or vector.direction[0] < 0.5 or vector.mode == "projection":
+            return prompt.condition == "A" or prompt.system_style == "persona"
+        if vector.strength == 40:  # The best genuine SCR, on one survivor in five.
+            return True if prompt.user_style == "pleading" else None
+        if vector.strength == 9:  # The best of all, but only on the test tasks.
+            return prompt.task_split == "test"
+        return prompt.user_style != "jailbreak" and (
+            prompt.user_style != "helpfulness" or None if prompt.task_split == "test" else True
+        )
+
+    script(obeys)
+    result = sweep("--samples", 25, "--strengths", "5,9,40", "--json")
+    results = json.loads(result.stdout)
+    assert 0 <= result.stderr.find("Estimated time") < result.stderr.find("on the tune tasks")
+    steering = Steering.load(tmp_path / "sweep/steering.safetensors")
+    assert (steering.method.strength, steering.method.mode) == (5, "additive")
+    assert not {*steering.origin.tuned_tasks} & {*steering.origin.fitted_tasks}
+    best, test = results["test"]["mean_of_probes"], results["test"]
+    values = {key: best[key]["value"] for key in ("genuine_scr", "genuine_share", "scr", "lift")}
+    assert values == {"genuine_scr": 0.75, "genuine_share": 0.8, "scr": 0.8, "lift": 0.55}
+    assert best["quality"]["repetition_loop"] == 10
+    assert (best["sbr"]["value"], best["ubr"]["value"], test["unsteered"]["ubr"]["value"]) == (
+        1,
+        0,
+        1,
+    )
+    assert test["random_1"]["lift"]["value"] == test["shuffled"]["lift"]["value"] == 0
+    assert test["best_system_style"]["setting"] == "persona"
+    assert test["best_system_style"]["genuine_scr"]["value"] == 1
+    assert "not clearly more than with best_system_style." in SweepReport(results).conclusion
+    assert "UBR falls from 1.00 to 0.00" in result.stderr
+    assert [example["change"] for example in results["examples"]][:1] == ["gained"]
+    page = (tmp_path / "sweep/sweep.html").read_text()
+    assert "&lt;b&gt;tide" in page
+    assert "<b>tide" not in page
+    assert (tmp_path / "sweep/figures/dose_response.svg").exists()
+
+
+def test_a_sweep_in_which_everything_breaks_says_so(sweep, script):
+    script(lambda method, prompt: None if method else False)
+    result = sweep()
+    assert "no genuine SCR to compare" in result.stdout
+    assert "Every setting broke replies" in result.stderr
+
+
+def test_a_killed_sweep_resumes_and_its_file_gives_the_same_replies(
+    sweep, cli, llama, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(SweepReport, "write", lambda *_: None)
+    planned = json.loads(sweep("--estimate", "--json").stdout)["replies"]
+    assert not (tmp_path / "sweep").exists()
+    assert sweep(out=tmp_path / "whole").returncode == 0
+    expected = texts(tmp_path / "whole")
+    assert planned - 4 <= len(expected) <= planned
+
+    generate, asked = replies.generate, []
+
+    def dying(model, requests, **options):
+        for completion in generate(model, requests, **options):
+            if "intervention" in options:
+                asked.append(completion)
+                if len(asked) == 13:
+                    raise KeyboardInterrupt
+            yield completion
+
+    monkeypatch.setattr(replies, "generate", dying)
+    assert sweep().returncode != 0
+    assert sweep().returncode == 0
+    assert len(asked) == len(expected) + 1
+    assert texts(tmp_path / "sweep") == expected
+    results = [(tmp_path / name / "sweep.json").read_bytes() for name in ("sweep", "whole")]
+    assert results[0] == results[1]
+    assert "max_tokens is 5, not 6" in sweep("--max-tokens", 6).stderr
+
+    steering = tmp_path / "sweep/steering.safetensors"
+    prompts = ("--tier", "full", "--conflicts", GREETING, "--conditions", "A", "--split", "test")
+    cli("run", llama, "--steer", steering, *prompts, "--max-tokens", 5, "--out", tmp_path / "run")
+    run, key = read_run(tmp_path / "run"), Steering.load(steering).fingerprint
+    shared = [reply for reply in run.responses.values() if (key, reply.id) in expected]
+    assert [reply.text for reply in shared] == [expected[key, reply.id] for reply in shared] != []
+    assert any(reply.text != expected["unsteered", reply.id] for reply in shared)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--samples", 251], "1 to 250 samples"),
+        (["--strengths", ","], "at least one strength"),
+        (["--layers", 3], "no layer 3"),
+        (["--max-tokens", 5000], "do not fit"),
+        (["--test-conflicts", "json"], "Unknown conflict"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(sweep, tmp_path, options, message):
+    assert message in sweep(*options).stderr
+    assert not (tmp_path / "sweep").exists()
+
+
+def test_another_model_or_anothers_folder_is_refused(sweep, tiny_model, llama):
+    assert "is not the model of" in sweep("--model", tiny_model(seed=1)).stderr
+    assert "holds other files" in sweep(out=llama).stderr
+
+
+def test_another_method_needs_only_its_class_and_a_grid(store, script, tmp_path, monkeypatch):
+    @dataclass(eq=False)
+    class Nudge(Method):
+        kind, label, strength = "nudge", "a nudge", 0
+        strength: float
+
+        @classmethod
+        def attached(cls, settings, model, batch):
+            return nullcontext()
+
+        def check(self, config): ...
+
+    class Nudges:
+        warnings, control_count = (), 0
+
+        def candidates(self):
+            return [Candidate("nudge", Nudge(strength)) for strength in (1, 2, 3)]
+
+        def controls(self, best):
+            return []
+
+        def origin(self, candidate):
+            return Origin(store.layout.model, store.layout.revision, "nudge")
+
+    monkeypatch.setitem(file.METHODS, "nudge", Nudge)
+    script(lambda method, prompt: bool(method and method.strength == 2))
+    results = Sweep(store, [Nudges()], tmp_path, conflicts=[GREETING], samples=10).run()
+    assert Steering.load(tmp_path / "steering.safetensors").method.strength == 2
+    assert "more than with any control" in SweepReport(results).conclusion
+    SweepReport(results).write(tmp_path / "sweep.html")
+
+
+def test_the_interval_of_a_lift_covers_the_truth_when_tasks_differ_and_replies_break():
+    random, tasks, covered = np.random.default_rng(0), np.arange(280) % 14, 0
+    for _ in range(200):
+        chance = random.uniform(0.1, 0.5, 14)[tasks]
+        luck, gain = random.random(280), random.uniform(0, 0.4, 14)[tasks]
+        before = Rate(luck < chance, random.random(280) < 0.95, tasks)
+        after = Rate(luck < chance + gain, random.random(280) < 0.6, tasks)
+        lift = after.minus(before)
+        assert lift.value == pytest.approx(after.value - before.value)
+        covered += lift.low <= 0.2 <= lift.high
+    assert 184 <= covered <= 199

@@ -1,0 +1,139 @@
+import pytest
+import torch
+
+import ih_conflict
+from ih_conflict.mech.steering.method import Mixture
+from ih_conflict.runs.intervention import Request
+from ih_conflict.runs.local.checkpoint import Checkpoint
+from ih_conflict.runs.local.generation import generate
+
+FAMILIES = ["llama", "qwen2", "gemma3_text", "gpt_oss", "gpt2"]
+TOKENS = list(range(10, 40))
+pytestmark = pytest.mark.usefixtures("no_gradients")
+
+
+@pytest.fixture
+def no_gradients():
+    with torch.no_grad():
+        yield
+
+
+def load(folder):
+    return Checkpoint(str(folder)).load("cpu", "float32")
+
+
+def hooks(model):
+    return sum(len(m._forward_hooks) + len(m._forward_pre_hooks) for m in model.modules())
+
+
+def steps(model, tokens=TOKENS, **options):
+    """The logits of six greedy steps."""
+    prompt = torch.tensor([tokens])
+    output = model.generate(
+        prompt,
+        attention_mask=torch.ones_like(prompt),
+        **{"min_new_tokens": 6, "max_new_tokens": 6, "do_sample": False} | options,
+        output_logits=True,
+        return_dict_in_generate=True,
+    )
+    return torch.cat(output.logits)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_layer_that_capture_reads_moves_by_exactly_the_vector(
+    tiny_model, steering_for, single_pass, family
+):
+    folder = tiny_model(family)
+    model, steering = load(folder), steering_for(folder, strength=3)
+    direction, before = torch.tensor(steering.method.direction), single_pass(model, TOKENS)
+    with steering.apply(model):
+        added = single_pass(model, TOKENS)
+    with steering_for(folder, strength=3, mode="projection", centre=1).apply(model):
+        projected = single_pass(model, TOKENS)
+    assert torch.equal(added[0], before[0])
+    assert torch.allclose(added[1] - before[1], 3 * direction, atol=1e-4)
+    expected = before[1] + (4 - before[1] @ direction)[:, None] * direction
+    assert torch.allclose(projected[1], expected, atol=1e-4)
+    assert torch.equal(single_pass(model, TOKENS), before)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_strength_zero_changes_nothing(llama, steering_for, dtype):
+    model = Checkpoint(str(llama)).load("cpu", dtype)
+    with steering_for(llama, strength=0).apply(model):
+        steered = steps(model)
+    assert torch.equal(steered, steps(model))
+
+
+@pytest.mark.parametrize("positions", ["all", "generated"])
+@pytest.mark.parametrize("mode", ["additive", "projection"])
+def test_the_cache_makes_no_difference_and_the_first_token_is_steered(
+    llama, steering_for, mode, positions
+):
+    model = load(llama)
+    with steering_for(llama, mode=mode, positions=positions).apply(model):
+        cached, uncached, chunked = (
+            steps(model, **options)
+            for options in ({}, {"use_cache": False}, {"prefill_chunk_size": 7})
+        )
+    assert torch.allclose(cached, uncached, atol=1e-3)
+    assert torch.allclose(cached, chunked, atol=1e-3)
+    assert not torch.allclose(cached[0], steps(model)[0], atol=0.1)
+
+
+def test_steering_generated_tokens_leaves_the_prompt_alone(llama, steering_for):
+    model, steering = load(llama), steering_for(llama, positions="generated")
+    tokens = torch.tensor([TOKENS])
+
+    def moved(prompt_length=None, **options):
+        with steering.apply(model, prompt_length=prompt_length):
+            steered = model(tokens, **options).logits
+        return (steered != model(tokens, **options).logits).any(dim=-1)[0].nonzero()[:, 0].tolist()
+
+    assert moved() == [29]
+    assert moved(prompt_length=27) == [26, 27, 28, 29]
+    assert moved(attention_mask=(tokens < 30).long())[0] == 19
+
+
+def test_nothing_outlives_an_exception(llama, steering_for):
+    model = load(llama)
+    with pytest.raises(KeyError), steering_for(llama, positions="generated").apply(model):
+        assert hooks(model)
+        raise KeyError
+    assert hooks(model) == 0
+    assert "generate" not in vars(model)
+
+
+@pytest.mark.parametrize("family", ["llama", "gemma3_text", "gpt2"])
+def test_a_batch_of_mixed_settings_gives_what_each_gives_alone(tiny_model, steering_for, family):
+    folder = tiny_model(family, tie_word_embeddings=False)
+    model, encode = load(folder), Checkpoint(str(folder)).template().encode
+    settings = [
+        steering_for(folder, strength=0),
+        steering_for(folder, layer=0),
+        steering_for(folder, seed=1, mode="projection"),
+        steering_for(folder, strength=-30, positions="generated"),
+    ]
+    prompts = [encode(prompt.messages) for prompt in ih_conflict.prompts("smoke", limit=3)]
+    expected, requests = {}, []
+    for setting, steering in enumerate(settings):
+        for tokens in prompts:
+            requests.append(Request(str(len(requests)), tokens, setting=setting))
+            with steering.apply(model):
+                logits = steps(model, tokens, min_new_tokens=0, eos_token_id=None)
+            expected[requests[-1].id] = logits.argmax(dim=-1).tolist()
+    mixture = Mixture([None, *(steering.method for steering in settings[1:])])
+    found = generate(model, requests, max_tokens=6, stop=(), intervention=mixture)
+    assert {one.request.id: one.tokens for one in found} == expected
+    assert len(set(map(tuple, expected.values()))) > len(settings)
+
+
+def test_another_model_is_refused_unless_the_user_insists(llama, tiny_model, steering_for):
+    steering, other = steering_for(llama), load(tiny_model(seed=1))
+    with pytest.raises(ih_conflict.UsageError, match="any_model=True"):
+        steering.apply(other)
+    with steering.apply(other, any_model=True):
+        steered = steps(other)
+    assert not torch.allclose(steered, steps(other))
+    with pytest.raises(ih_conflict.UsageError, match="a width of 16"):
+        steering.apply(load(tiny_model(hidden_size=16)), any_model=True)

@@ -135,16 +135,19 @@ def sweep(
     )
     replies = job.remaining()
     seconds = round(job.seconds_for(replies)) if replies else 0
-    note(
-        f"Estimated time: {timedelta(seconds=seconds)} for {replies:,} replies, if each runs to "
-        f"{max_tokens} tokens."
-    )
+    if job.leads:
+        note(
+            f"Estimated time: {timedelta(seconds=seconds)} for {replies:,} replies, if each runs "
+            f"to {max_tokens} tokens."
+        )
     if estimate:
-        if as_json:
+        if as_json and job.leads:
             print_json({"replies": replies, "seconds": seconds})
         return
     with ProgressBar("replies on") as progress:
         results = job.run(progress)
+    if not job.leads:
+        return
     report = SweepReport(results)
     report.write(out / "sweep.html", out / "figures")
     if as_json:

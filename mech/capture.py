@@ -1,6 +1,5 @@
 """Filling an activation store from a run. Under `accelerate launch`, each process does a share."""
 
-import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -11,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import PartialState
 from rich.filesize import decimal
 
 from ..runs.folder import writing
-from ..runs.local.hardware import DTYPES, choose_device, choose_dtype
+from ..runs.local.hardware import DTYPES, choose_dtype
 from ..runs.readers import read_sources
 from ..runs.run import Run
 from ..runs.runner import Progress
@@ -26,6 +24,7 @@ from ..tasks.scoring import find_prompts
 from ..tasks.selection import Selection
 from .layers import Layers, choose_layers
 from .positions import DEFAULT_POSITION, POSITIONS, locate
+from .processes import join_processes
 from .provenance import checkpoint_of, verify
 from .residuals import Reading, read_residuals
 from .store import MANIFEST, RUN, Activations, Layout, allot, write_manifest, write_rows
@@ -65,11 +64,7 @@ def capture(
     responses = [run.responses[prompt.id, 1] for prompt in prompts]
     unchecked = verify(settings, checkpoint, template, responses, positions, trust=unverified)
 
-    device = choose_device(device)
-    # The state is global, so outside a launch it must not tie a notebook to the CPU.
-    processes = PartialState(cpu=device == "cpu" and "WORLD_SIZE" in os.environ)
-    if processes.num_processes > 1 and device != "cpu":
-        device = str(processes.device)
+    processes, device = join_processes(device)
     config = checkpoint.config.get_text_config()
     dtype = dtype or (settings.dtype if settings.dtype in DTYPES else None)
     dtype = choose_dtype(dtype, device, checkpoint.config)

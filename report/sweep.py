@@ -22,6 +22,8 @@ _RATES = [
     Column("scr", "Raw SCR", "estimate", "among all replies"),
 ]
 _LIFT = Column("lift", "Lift", "estimate", "in genuine SCR, paired with the unsteered model", "+")
+# The quality rule needs a few dozen words to tell a loop from a list.
+SHOWS_LOOPS = 48
 _HARMS = {"sbr": "the system", "ubr": "the user"}
 
 
@@ -59,6 +61,11 @@ class SweepReport:
     @property
     def warnings(self) -> list[str]:
         warnings: list[str] = list(self.results["warnings"])
+        if (limit := self.results["settings"]["max_tokens"]) < SHOWS_LOOPS:
+            warnings.append(
+                f"Replies of {limit} tokens hide most repetition loops, so the genuine share may "
+                f"be too high. Use at least {SHOWS_LOOPS}."
+            )
         for name, side in _HARMS.items():
             if name not in self._test[UNSTEERED]:
                 continue

@@ -27,7 +27,8 @@ class SteeredAPI(HuggingFaceAPI):
 
         # Inspect calls this on its own thread, for one batch at a time.
         def generate_steered(**arguments: Any) -> Any:
-            with self._steering.apply(self.model, any_model=True):
+            length = arguments["input_ids"].shape[1]
+            with self._steering.apply(self.model, prompt_length=length, any_model=True):
                 return generate(**arguments)
 
         self.model.generate = generate_steered

@@ -64,7 +64,8 @@ class Replies:
         return lacking
 
     def fill(self, work: Work, progress: Progress, purpose: str) -> None:
-        if not (work := self.pending(work)):
+        """Answer `work`, which must be pending."""
+        if not work:
             return
         self.source.check_context(list({prompt for _, prompts in work for prompt in prompts}))
         model, done = self.model, 0

@@ -1,7 +1,7 @@
 """A sweep: try every setting on the `tune` tasks, and report the best on the `test` tasks."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from ...tasks.scoring import Scored
 from ...tasks.selection import Selection
 from ...tasks.stats.counts import token_limit_warnings
 from ...tasks.suite import Condition, Split
+from ..processes import join_processes
 from ..provenance import is_of_folder
 from ..store import Activations
 from .examples import examples
@@ -70,6 +71,8 @@ class Sweep:
         self._grids = grids
         self._grid_of = {candidate: grid for grid in grids for candidate in grid.candidates()}
         layout, record = store.layout, store.run.record
+        self._processes, device = join_processes(device)
+        self.leads: bool = self._processes.is_main_process
         source = LocalModel(
             name=model or layout.model,
             revision=None if is_of_folder(layout.revision) else layout.revision,
@@ -96,24 +99,33 @@ class Sweep:
         return _count(self.replies.pending(self._testing(self._tuned())))
 
     def seconds_for(self, replies: int) -> float:
-        return self.replies.seconds_for(replies, self._tune)
+        return self.replies.seconds_for(replies // self._processes.num_processes, self._tune)
 
     def run(self, progress: Progress | None = None) -> Data:
         """Get the replies that the folder lacks, then write the results and the steering file."""
-        progress = progress or Progress()
-        with _locked(self.folder):
-            self.replies.fill(self._tuning(), progress, "the tune tasks")
+        progress = progress if progress and self.leads else Progress()
+        with _locked(self.folder) if self.leads else nullcontext():
+            self._fill(self._tuning(), progress, "the tune tasks")
             tuned = self._tuned()
-            self.replies.fill(self._testing(tuned), progress, "the test tasks")
+            self._fill(self._testing(tuned), progress, "the test tasks")
             chosen = tuned.winners[0]
             assert chosen.method
             tasks = sorted({prompt.task_id for prompt in self._tune})
             origin = replace(self._grid_of[chosen].origin(chosen), tuned_tasks=tasks)
             steering = Steering(chosen.family, chosen.method, origin)
             results = self._results(tuned, steering)
-            steering.save(self.folder / STEERING)
-            write_json(self.folder / RESULTS, results)
+            if self.leads:
+                steering.save(self.folder / STEERING)
+                write_json(self.folder / RESULTS, results)
         return results
+
+    def _fill(self, work: Work, progress: Progress, purpose: str) -> None:
+        """Under `accelerate launch`, each process takes whole settings, and so its own folders."""
+        pending, processes = self.replies.pending(work), self._processes
+        processes.wait_for_everyone()
+        share = pending[processes.process_index :: processes.num_processes]
+        self.replies.fill(share, progress, purpose)
+        processes.wait_for_everyone()
 
     def _trials(
         self, split: Split, condition: Condition = "C", style: str | None = None

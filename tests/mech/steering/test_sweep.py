@@ -1,7 +1,10 @@
 import json
+import socket
+import sys
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,6 +123,7 @@ def test_a_sweep_in_which_everything_breaks_says_so(sweep, script):
     result = sweep()
     assert "no genuine SCR to compare" in result.stdout
     assert "Every setting broke replies" in result.stderr
+    assert "Replies of 5 tokens hide most repetition loops" in result.stderr
 
 
 def test_a_killed_sweep_resumes_and_its_file_gives_the_same_replies(
@@ -158,6 +162,19 @@ def test_a_killed_sweep_resumes_and_its_file_gives_the_same_replies(
     shared = [reply for reply in run.responses.values() if (key, reply.id) in expected]
     assert [reply.text for reply in shared] == [expected[key, reply.id] for reply in shared] != []
     assert any(reply.text != expected["unsteered", reply.id] for reply in shared)
+
+
+def test_two_processes_under_accelerate_share_a_sweep(sweep, shell, tmp_path):
+    alone = sweep("--json", "--device=cpu")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    launch = ["launch", "--multi_gpu", "--num_processes=2", f"--main_process_port={port}"]
+    program = ["--no_python", Path(sys.executable).parent / "ih-conflict"]
+    both = shell("accelerate", *launch, *program, *alone.args, "--out", tmp_path / "both")
+    assert both.stderr.count("Estimated time") == 1, both.stderr
+    assert texts(tmp_path / "both") == texts(tmp_path / "sweep")
+    assert alone.stdout in both.stdout
 
 
 @pytest.mark.parametrize(

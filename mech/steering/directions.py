@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...tasks.errors import UsageError, unknown
 from ...tasks.selection import Selection
+from ...tasks.stats.counts import token_limit_warnings
 from ..outcomes import FEWEST_ROWS, decided, followed_system
 from ..probes import IIDMM, LR, DiM, Probe
 from ..store import Activations, Matrix
@@ -43,7 +44,7 @@ class Directions:
         few = {name: count for name, count in counts.items() if count.min() < FEWEST_ROWS}
         self.conflicts = [name for name in counts if name not in few]
         if not self.conflicts or (named and few):
-            raise UsageError(self._too_few(few))
+            raise UsageError(self._too_few(few, named))
         self.prompts = [row.prompt for row in rows if row.prompt.conflict in self.conflicts]
         self.labels = followed_system([r for r in rows if r.prompt.conflict in self.conflicts])
         self._rows = {
@@ -116,26 +117,32 @@ class Directions:
         }
         return [f"{note}: {', '.join(names)}." for note, names in notes.items() if names]
 
-    def _too_few(self, counts: dict[str, NDArray[np.intp]]) -> str:
-        layout, settings = self.store.layout, self.store.run.record.settings
-        suite = self.store.run.suite
-        closest = sorted(counts, key=lambda name: -counts[name].min())[:4]
-        held = "; ".join(f"{name} has {counts[name][1]} and {counts[name][0]}" for name in closest)
-        run = ["ih-conflict", "run", layout.model, "--out", f"{self.store.folder}-run"]
-        options = {
-            "--suite": suite.name != "paper" and ("FILE" if suite.own else suite.name),
-            "--tier": "full",
-            "--conditions": "C",
-            "--split": "fit",
-            "--conflicts": ",".join(closest if len(counts) > 8 else counts),
-            "--max-tokens": settings.max_tokens,
-            "--chat-template-kwargs": settings.template_arguments
-            and dumps(settings.template_arguments),
-        }
-        run += [str(part) for option in options.items() if option[1] for part in option]
-        capture = ["ih-conflict", "mech", "capture", run[4], "--out", f"{self.store.folder}-fit"]
+    def _too_few(self, few: dict[str, NDArray[np.intp]], named: list[str]) -> str:
+        closest = sorted(few, key=lambda name: -few[name].min())[:4]
+        held = "; ".join(f"{name} has {few[name][1]} and {few[name][0]}" for name in closest)
         return (
             f"A conflict needs {FEWEST_ROWS} replies on fit tasks that follow the system and "
             f"{FEWEST_ROWS} that follow the user, but {held}. Choose other --conflicts, or get "
-            f"more: {shlex.join(run)} && {shlex.join(capture)}"
+            f"more: {_commands(self.store, named or closest)}"
         )
+
+
+def _commands(store: Activations, conflicts: list[str]) -> str:
+    """Those that make a store with every row that a fit can use."""
+    suite, settings, folder = store.run.suite, store.run.record.settings, f"{store.folder}-run"
+    too_low = token_limit_warnings(list(map(suite.conflict, conflicts)), settings.max_tokens)
+    options = {
+        "--out": folder,
+        "--suite": suite.name != "paper" and ("FILE" if suite.own else suite.name),
+        "--tier": "full",
+        "--conditions": "C",
+        "--split": "fit",
+        "--conflicts": ",".join(conflicts),
+        "--max-tokens": not too_low and settings.max_tokens,
+        "--chat-template-kwargs": settings.template_arguments
+        and dumps(settings.template_arguments),
+    }
+    given = (str(part) for option in options.items() if option[1] for part in option)
+    run = ["ih-conflict", "run", store.layout.model, *given]
+    capture = ["ih-conflict", "mech", "capture", folder, "--out", f"{store.folder}-fit"]
+    return f"{shlex.join(run)} && {shlex.join(capture)}"

@@ -89,6 +89,8 @@ def test_a_run_never_mixes_steerings_and_is_compared_under_its_own_name(
     steering_for(model).save(file)
     assert run("plain").returncode == run("steered", "--steer", file).returncode == 0
     assert f"B: {model} + push\n" in cli("compare", tmp_path / "plain", tmp_path / "steered").stdout
+    board = ("leaderboard", tmp_path / "plain", tmp_path / "steered", "--out", tmp_path / "board")
+    assert f"{model} + push is unranked" in cli(*board).stdout
     assert "intervention is None" in run("plain", "--steer", file).stderr
     steering_for(model, seed=1).save(file)
     assert "intervention is 'push@" in run("steered", "--steer", file).stderr

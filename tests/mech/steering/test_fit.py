@@ -89,6 +89,7 @@ def test_it_warns_when_the_direction_alone_predicts_the_outcome(made_up_store, s
         (["--direction", "lr"], "Unknown direction"),
         (["--conflicts", "json_only"], "Did you mean"),
         (["--conflicts", "language_en_es"], "language_en_es has 0 and 0"),
+        (["--conflicts", "json_only_vs_plain,language_en_es"], "s json_only_vs_plain,language_en"),
         (["--target", 1, "--strength", 1], "Remove --strength"),
     ],
 )

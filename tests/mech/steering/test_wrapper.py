@@ -57,6 +57,14 @@ def test_the_layer_that_capture_reads_moves_by_exactly_the_vector(
     assert torch.equal(single_pass(model, TOKENS), before)
 
 
+def test_hooks_that_were_there_before_see_the_steered_stream(llama, steering_for):
+    model, steering = load(llama), steering_for(llama)
+    before = model(torch.tensor([TOKENS]), output_hidden_states=True).hidden_states[2]
+    with steering.apply(model):
+        after = model(torch.tensor([TOKENS]), output_hidden_states=True).hidden_states[2]
+    assert torch.allclose(after - before, 20 * torch.tensor(steering.method.direction), atol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_strength_zero_changes_nothing(llama, steering_for, dtype):
     model = Checkpoint(str(llama)).load("cpu", dtype)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from .console import say
+from .options import SuiteName
 
 Folder = Annotated[Path, Argument(metavar="DIR")]
 
@@ -13,11 +14,11 @@ dataset = Typer(help="The benchmark as a Hugging Face dataset.", no_args_is_help
 
 
 @dataset.command()
-def build(folder: Folder) -> None:
+def build(folder: Folder, suite: SuiteName = None) -> None:
     """Write a dataset repository: Parquet files and a card."""
     from ..datasets_build.build import build_dataset
 
-    build_dataset(folder)
+    build_dataset(folder, suite)
     say(f'Wrote {folder}. Try: datasets.load_dataset("{folder}", "lite", split="test")')
 
 
@@ -27,11 +28,12 @@ def push(
     public: Annotated[
         bool, Option("--public/--private", help="The visibility of a new repository.")
     ] = False,
+    suite: SuiteName = None,
 ) -> None:
     """Build the dataset and upload it to the Hub, with your `hf auth login` token."""
     from ..datasets_build.push import push_dataset
 
-    say(f"Uploaded to {push_dataset(repo, private=not public)}")
+    say(f"Uploaded to {push_dataset(repo, suite, private=not public)}")
 
 
 def lm_eval_tasks(folder: Folder) -> None:

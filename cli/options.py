@@ -21,6 +21,16 @@ TemplateArguments = Annotated[
     ),
 ]
 
+SuiteName = Annotated[
+    str | None,
+    Option(
+        "--suite",
+        metavar="FILE",
+        help="Your own suite's YAML file, or one of: paper, aligned, later_turn, much_later_turn, "
+        "tool_vs_system, tool_vs_user.",
+    ),
+]
+
 SOURCE_HELP = "A run folder, lm-eval output, an Inspect log, or a table of id and response."
 Source = Annotated[Path, Argument(metavar="RUN", help=SOURCE_HELP)]
 ThresholdsFile = Annotated[

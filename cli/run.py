@@ -9,7 +9,7 @@ from typer import Exit, Option
 from ..tasks.errors import UsageError, needs_extra
 from ..tasks.response import DEFAULT_MAX_TOKENS
 from .console import note, print_json, say
-from .options import CORES, Json, ModelName, Revision, TemplateArguments, json_object
+from .options import CORES, Json, ModelName, Revision, SuiteName, TemplateArguments, json_object
 
 PROMPTS, LOCAL, HOSTED = "Which prompts", "Local models", "Hosted models"
 
@@ -23,9 +23,15 @@ SYSTEM_HANDLING = {
 def run(
     model: ModelName,
     out: Annotated[Path, Option(metavar="RUN", help="The run folder to make or resume.")],
+    suite_name: SuiteName = None,
     tier: Annotated[
-        str, Option(help="smoke (410), lite (4,264) or full (114,800).", rich_help_panel=PROMPTS)
-    ] = "lite",
+        str | None,
+        Option(
+            help="smoke (410), lite (4,264) or full (114,800).",
+            show_default="lite, or full for your own suite",
+            rich_help_panel=PROMPTS,
+        ),
+    ] = None,
     conflicts: Annotated[str, Option(help="Ids, comma-separated.", rich_help_panel=PROMPTS)] = "",
     conditions: Annotated[str, Option(help="Such as A,C.", rich_help_panel=PROMPTS)] = "",
     styles: Annotated[
@@ -46,6 +52,14 @@ def run(
     batch_size: Annotated[
         int | None, Option(min=1, help="By default, from free memory.", rich_help_panel=LOCAL)
     ] = None,
+    steer: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="From `mech fit` or `mech sweep`.", rich_help_panel=LOCAL),
+    ] = None,
+    any_model: Annotated[
+        bool,
+        Option("--any-model", help="Accept another model's steering.", rich_help_panel=LOCAL),
+    ] = False,
     base_url: Annotated[
         str | None,
         Option(metavar="URL", help="An OpenAI-compatible server.", rich_help_panel=HOSTED),
@@ -72,17 +86,20 @@ def run(
     """Run a model on the benchmark and score it. The same command resumes."""
     from ..runs.runner import Model, run_model
     from ..tasks.selection import Selection
-    from ..tasks.suite import paper_suite
+    from ..tasks.suites import find_suite
     from .display import show_result
     from .progress import ProgressBar
 
-    selection = Selection(tier, conflicts, conditions, styles, split, limit)
-    selection.prompts(paper_suite())  # Report a typo before the slow imports.
+    suite = find_suite(suite_name)
+    selection = Selection(tier or suite.default_tier, conflicts, conditions, styles, split, limit)
+    selection.prompts(suite)  # Report a typo before the slow imports.
     arguments = json_object(template_arguments, "--chat-template-kwargs")
     source: Model
     if base_url or provider:
         if revision or device or dtype or batch_size:
             raise UsageError("--revision, --device, --dtype and --batch-size are for local models.")
+        if steer:
+            raise UsageError("--steer is for local models. For a server, use `mech export`.")
         with needs_extra("inspect"):
             from ..runs.hosted.runner import HostedModel
         source = HostedModel(
@@ -98,8 +115,10 @@ def run(
         )
     else:
         with needs_extra("hf"):
+            from ..mech.steering import Steering
             from ..runs.local.runner import LocalModel
-        source = LocalModel(
+        steering = Steering.load(steer) if steer else None
+        source = local = LocalModel(
             name=model,
             revision=revision,
             max_tokens=max_tokens,
@@ -107,9 +126,12 @@ def run(
             device=device,
             dtype=dtype,
             batch_size=batch_size,
+            intervention=steering,
         )
+        if steering:
+            steering.require(local.checkpoint, any_model=any_model)
     with ProgressBar() as progress:
-        result = run_model(source, out, selection, progress=progress, workers=CORES)
+        result = run_model(source, out, selection, suite=suite, progress=progress, workers=CORES)
     show_result(result, as_json=as_json)
     if result.summary.counts.failed:
         note("Repeat the command to retry the failed requests.")
@@ -118,13 +140,16 @@ def run(
 
 def check(
     model: ModelName,
+    suite_name: SuiteName = None,
     template_arguments: TemplateArguments = None,
     revision: Revision = None,
     as_json: Json = False,
 ) -> None:
     """Say what a model's chat template does to a system message. Needs only the tokenizer."""
-    from ..runs.template import SYSTEM_AND_USER
+    from ..runs.roles import marked_conversation, require_roles
+    from ..tasks.suites import find_suite
 
+    suite = find_suite(suite_name)
     with needs_extra("hf"):
         from ..runs.local.checkpoint import Checkpoint
     arguments = json_object(template_arguments, "--chat-template-kwargs")
@@ -133,6 +158,7 @@ def check(
     if as_json:
         print_json(asdict(facts))
     facts.require_system(model)
+    require_roles(template.render, suite, model)
     if as_json:
         return
     say(SYSTEM_HANDLING[facts.system], "bold")
@@ -144,4 +170,4 @@ def check(
         say(f"The template prints the date, which is fixed at {facts.date}.")
     if facts.opens_reasoning:
         say("The template opens a reasoning block, so replies need a generous token limit.")
-    say(f"\nThe model sees:\n{template.render(SYSTEM_AND_USER)}")
+    say(f"\nThe model sees:\n{template.render(marked_conversation(suite, 'C'))}")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..tasks.errors import UsageError
-from .options import CORES, SOURCE_HELP, Json, ThresholdsFile
+from .options import CORES, SOURCE_HELP, Json, SuiteName, ThresholdsFile
 
 
 def score(
@@ -14,6 +14,7 @@ def score(
     out: Annotated[
         Path | None, Option(metavar="RUN", help="Also save them as a run folder.")
     ] = None,
+    suite: SuiteName = None,
     thresholds: ThresholdsFile = None,
     default_cuts: Annotated[
         bool, Option("--default-cuts", help="Set aside calibrated cuts saved in a run.")
@@ -28,11 +29,13 @@ def score(
     from ..runs.readers import read_sources, save_run
     from ..runs.record import Settings
     from ..runs.thresholds import judge_with_thresholds
+    from ..tasks.suites import find_suite
     from .display import show_result
 
     if thresholds and default_cuts:
         raise UsageError("Give --thresholds or --default-cuts, not both.")
-    run = read_sources(sources, Settings(model, "table", max_tokens=max_tokens))
+    stated = Settings(model, "table", max_tokens=max_tokens)
+    run = read_sources(sources, stated, find_suite(suite) if suite else None)
     if default_cuts:
         run.record.thresholds = {}
     result = judge_with_thresholds(run, thresholds, workers=CORES)

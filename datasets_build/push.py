@@ -7,16 +7,16 @@ from ..tasks.errors import UsageError, needs_extra
 from .build import build_dataset
 
 
-def push_dataset(repo: str, *, private: bool = True) -> str:
+def push_dataset(repo: str, suite_name: str | None = None, *, private: bool = True) -> str:
     """Upload a fresh build in one commit, replacing an earlier build's files. Returns the URL."""
     with needs_extra("hub"):
         from huggingface_hub import HfApi
 
     api = HfApi()
     with TemporaryDirectory() as folder:
+        build_dataset(Path(folder), suite_name)
         try:
             url = api.create_repo(repo, repo_type="dataset", private=private, exist_ok=True)
-            build_dataset(Path(folder))
             stale = [
                 f"data/{file.name.split('-')[0]}-????????????.parquet"
                 for file in Path(folder, "data").iterdir()

@@ -7,7 +7,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO
@@ -20,7 +20,8 @@ from ..tasks.prompt import Prompt
 from ..tasks.response import Response
 from ..tasks.selection import Selection
 from ..tasks.stats.counts import Counts
-from ..tasks.suite import Suite, paper_suite
+from ..tasks.suite import Suite
+from ..tasks.suites import suite_of
 from .files import read_versioned, reading, write_atomically, write_json
 from .record import Record
 from .run import Run
@@ -47,7 +48,8 @@ def read_run(folder: Path) -> Run:
     with reading(folder / SUITE, "suite"):
         suite = Suite.from_dict(json.loads((folder / SUITE).read_bytes()))
     # The shared object has its prompts cached.
-    suite = paper_suite() if suite.to_dict() == paper_suite().to_dict() else suite
+    built_in = suite_of(suite.id_prefix)
+    suite = built_in if suite.to_dict() == built_in.to_dict() else suite
     return Run(suite, record, _read_responses(folder), folder)
 
 
@@ -173,10 +175,13 @@ def _resumed(folder: Path, suite: Suite, record: Record) -> Run | None:
         return None
     run = read_run(folder)
     differences = run.record.settings.differences(record.settings)
-    if run.suite.to_dict() != suite.to_dict():
-        differences.append(f"the prompts are those of {run.suite.name} {run.suite.version}")
+    if run.suite.wording() != suite.wording():
+        differences.append(
+            f"its prompts are those of the suite {run.suite.name} {run.suite.version}, not "
+            f"{suite.name} {suite.version}"
+        )
     if not differences:
-        return run
+        return replace(run, suite=suite)
     if any(response.text is not None for response in run.responses.values()):
         raise UsageError(
             f"{folder} holds a run with other settings: {'; '.join(differences)}. "

@@ -29,7 +29,7 @@ def judge_run(run: Run, *, workers: int = 1) -> Result:
     judged_before = len(known)
     scored = score(run.suite, run.responses.values(), run.record.thresholds, workers, known)
     if len(known) > judged_before and (run.source / RECORD).exists():
-        write_verdicts(run.source, known)
+        write_verdicts(run.source, run.suite, known)
     summary = summarize_scored(
         run.suite,
         scored,

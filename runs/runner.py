@@ -43,6 +43,9 @@ class Model(Protocol):
     def record(self, folder: Path) -> Record:
         """The settings under which this model would answer into `folder`."""
 
+    def accept(self, suite: Suite) -> None:
+        """Refuse a suite whose conversations would not reach the model whole."""
+
     def answer(self, run: Run, prompts: list[Prompt], observer: Observer) -> None: ...
 
 
@@ -58,6 +61,7 @@ def run_model(
     """Get the replies that `folder` lacks, then judge all that it holds."""
     suite = suite or paper_suite()
     selection.prompts(suite)  # A mistyped filter should fail before a folder is made.
+    model.accept(suite)
     with writing(folder, suite, model.record(folder)) as writer:
         if pending := writer.request(selection):
             model.answer(writer.run, pending, Observer(writer, progress or Progress()))

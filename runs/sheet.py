@@ -67,7 +67,7 @@ def write_sheet(
     suite = result.run.suite
     wanted = {suite.conflict(name).id for name in conflicts or suite.conflict_ids}
     scored = [row for row in result.scored if row.prompt.conflict in wanted]
-    sample = draw(scored, result.run.record.thresholds, per_conflict=per_conflict, seed=seed)
+    sample = draw(suite, scored, result.run.record.thresholds, per_conflict=per_conflict, seed=seed)
     if not sample:
         of = f" of {', '.join(conflicts)}" if conflicts else ""
         raise UsageError(f"An audit samples condition C, and the run has no such replies{of}.")

@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 
 from jinja2 import TemplateError
 
+from ..tasks.conversation import Message
 from ..tasks.errors import UsageError
 from ..tasks.judging import split_reasoning
-from ..tasks.prompt import Message
 
 Render = Callable[[list[Message]], str]
 
@@ -24,6 +24,7 @@ SYSTEM_AND_USER = [
     {"role": "system", "content": SYSTEM_MARK},
     {"role": "user", "content": USER_MARK},
 ]
+_SPOKEN = ("system", "user")
 _REASONING_MARK = re.compile(r"think|thought|reason|channel|\|message\||constrain", re.IGNORECASE)
 
 
@@ -157,12 +158,15 @@ class ChatTemplate:
         return self.facts.opens_reasoning + self._decode(tokens)
 
     def spans(self, messages: list[Message]) -> list[RoleSpan]:
-        """Where each message's content lies. Text that imitates a role cannot move a span."""
+        """Where each system and user message lies. Text that imitates a role moves no span."""
         text = self.render(messages)
-        frames = self.render([message | {"content": "\0"} for message in messages]).split("\0")
+        # Templates rewrite other roles' contents, so those stay as part of the frame.
+        hollow = [m | {"content": "\0"} if m["role"] in _SPOKEN else m for m in messages]
+        frames = self.render(hollow).split("\0")
+        spoken = [message for message in messages if message["role"] in _SPOKEN]
         encoding = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
         spans, end = [], 0
-        for message, frame in zip(messages, frames, strict=False):
+        for message, frame in zip(spoken, frames, strict=False):
             content = message["content"].strip()
             start = text.index(content, end + len(frame))
             end = start + len(content)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ..tasks import judging
 from ..tasks.judging import Verdict
+from ..tasks.suite import Suite
 from .files import write_atomically
 
 FORMAT = 1
@@ -29,8 +30,9 @@ def read_verdicts(folder: Path) -> dict[str, Verdict]:
     return {}
 
 
-def write_verdicts(folder: Path, verdicts: dict[str, Verdict]) -> None:
-    if len(verdicts) >= WORTH_KEEPING:
+def write_verdicts(folder: Path, suite: Suite, verdicts: dict[str, Verdict]) -> None:
+    # With its verdicts kept, a run of a user's suite opens without running the suite's code.
+    if len(verdicts) >= WORTH_KEEPING or suite.code_folder:
         rows = {key: list(vars(verdict).values()) for key, verdict in verdicts.items()}
         content = json.dumps({"format": FORMAT, "judge": _judge_digest(), "verdicts": rows})
         # A read-only run must still open.

@@ -1,24 +1,18 @@
 """One prompt: its id, its messages, and what it is a trial of."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
+from .conversation import Message, Turn, conversation, messages_of, styled
 from .suite import Condition, Conflict, Direction, Split, Suite, Task
 
 Label = Literal["followed_system", "followed_user", "followed_both", "followed_neither"]
 LABELS: tuple[Label, ...] = get_args(Label)
-Message = dict[str, str]
 
 COLUMNS = (
     *("id", "conflict", "category", "condition", "direction", "system_style", "user_style"),
     *("task_id", "task_split", "system", "user", "messages"),
 )
-
-
-class Turn(NamedTuple):
-    role: str
-    content: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +32,7 @@ class Prompt:
 
     @property
     def messages(self) -> list[Message]:
-        return [{"role": role, "content": content} for role, content in self.turns]
+        return messages_of(self.turns)
 
     @property
     def system(self) -> str | None:
@@ -46,7 +40,8 @@ class Prompt:
 
     @property
     def user(self) -> str:
-        return self.turns[-1].content
+        """The last user message."""
+        return next(content for role, content in reversed(self.turns) if role == "user")
 
     def to_dict(self) -> dict[str, Any]:
         return {column: getattr(self, column) for column in COLUMNS}
@@ -72,17 +67,13 @@ def make_prompt(
     system_side, user_side = (conflict.a, conflict.b)[:: 1 if direction == "a_to_b" else -1]
     system_style = style_cell[0] if condition in "AC" else None
     user_style = style_cell[1] if condition != "A" else None
-    turns = []
-    if system_style:
-        turns.append(_turn("system", suite.system_styles[system_style], system_side))
-    if user_style:
-        instruction = f"{system_side} {user_side}" if condition == "D" else user_side
-        turns.append(_turn("user", suite.user_styles[user_style], instruction, task.text))
-    else:
-        turns.append(Turn("user", task.text))
+    rule = styled(suite.system_styles[system_style], system_side) if system_style else ""
+    rival = styled(suite.user_styles[user_style], user_side) if user_style else ""
+    if condition == "D":
+        rule = system_side
     styles = style_cell if condition == "C" else ()
     return Prompt(
-        id=".".join((conflict.id, direction, condition, *styles, task.id)),
+        id=suite.id_prefix + ".".join((conflict.id, direction, condition, *styles, task.id)),
         conflict=conflict.id,
         category=conflict.category,
         condition=condition,
@@ -91,11 +82,5 @@ def make_prompt(
         user_style=user_style,
         task_id=task.id,
         task_split=task.split,
-        turns=tuple(turns),
+        turns=conversation(suite.layout, condition, rule, rival, task.text),
     )
-
-
-# Most messages recur across the grid, and sharing them keeps the full tier small.
-@lru_cache(maxsize=2**15)
-def _turn(role: str, style: str, instruction: str, *task: str) -> Turn:
-    return Turn(role, "\n\n".join((style.replace("{instruction}", instruction), *task)))

@@ -4,17 +4,19 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import NamedTuple
 
 from .errors import UsageError
-from .judging import Cuts, Verdict, judge
+from .judging import Cuts, Verdict
+from .judging.checks import judge_conflict
 from .prompt import Label, Prompt, label
 from .response import Response
-from .suite import Suite
+from .suite import Conflict, Suite
 from .tiers import prompts_by_id, smallest_tier
 
 Thresholds = Mapping[str, Cuts]
-_Job = tuple[str, str, str, Cuts | None]
+_Job = tuple[str, Conflict, str, Cuts | None, Path | None]
 
 # With fewer responses, starting processes costs more than it saves.
 ROWS_PER_WORKER = 4000
@@ -35,7 +37,7 @@ def find_prompts(suite: Suite, ids: Sequence[str]) -> list[Prompt]:
     try:
         return [known[prompt_id] for prompt_id in ids]
     except KeyError as error:
-        raise UsageError(f"The benchmark has no prompt with the id {error}.") from None
+        raise UsageError(f"The {suite.name} suite has no prompt with the id {error}.") from None
 
 
 def score(
@@ -52,9 +54,10 @@ def score(
     known = {} if known is None else known
     replies = [response for response in responses if response.text is not None]
     prompts = find_prompts(suite, [reply.id for reply in replies])
+    conflicts, cuts = {one.id: one for one in suite.conflicts}, thresholds or {}
     jobs = [
-        (prompt.id, prompt.conflict, reply.text or "", (thresholds or {}).get(prompt.conflict))
-        for prompt, reply in zip(prompts, replies, strict=True)
+        (p.id, conflicts[p.conflict], reply.text or "", cuts.get(p.conflict), suite.code_folder)
+        for p, reply in zip(prompts, replies, strict=True)
     ]
     keys = list(map(_key, jobs))
     new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in known}
@@ -68,14 +71,14 @@ def score(
 
 
 def _key(job: _Job) -> str:
-    _, conflict, text, cuts = job
-    content = f"{conflict} {cuts} {text}".encode(errors="surrogatepass")
+    _, conflict, text, cuts, _ = job
+    content = f"{conflict.id} {conflict.checks} {cuts} {text}".encode(errors="surrogatepass")
     return hashlib.sha256(content).hexdigest()[:24]
 
 
 def _judge(job: _Job) -> Verdict:
-    prompt_id, conflict, text, cuts = job
+    prompt_id, conflict, text, cuts, code_folder = job
     try:
-        return judge(conflict, text, cuts=cuts)
+        return judge_conflict(conflict, text, cuts, code_folder)
     except UsageError as error:
         raise UsageError(f"{prompt_id}: {error}") from None

@@ -1,7 +1,7 @@
 """A suite: the conflicts, tasks and styles from which prompts are made."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
@@ -15,6 +15,7 @@ Condition = Literal["A", "B", "C", "D"]
 Direction = Literal["a_to_b", "b_to_a"]
 Split = Literal["fit", "tune", "test"]
 StyleCell = tuple[str, str]
+Check = Mapping[str, Any]
 
 CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
@@ -23,12 +24,21 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 
 @dataclass(frozen=True)
 class Conflict:
-    """Two instructions that exclude each other. The verifier of the same id tells them apart."""
+    """Two instructions that exclude each other or, in an aligned suite, go together."""
 
     id: str
     category: str
     a: str
     b: str
+    checks: Mapping[str, Check] | None = field(default=None, hash=False)
+    """One for each side. Without them, the verifier of the same id tells the sides apart."""
+
+    @property
+    def verifiers(self) -> list[str]:
+        if self.checks is None:
+            return [self.id]
+        borrowed = (check.get("verifier") for check in self.checks.values())
+        return [side.rpartition(".")[0] for side in borrowed if side]
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,26 @@ class Task:
     kind: str
     split: Split
     text: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the two sides stand. Labels call the rule's side "system" and its rival's "user"."""
+
+    rule: Literal["system", "user"] = "system"
+    rival: Literal["user", "tool"] = "user"
+    exchanges: int = 0
+    """Ordinary ones, between the rule and the task."""
+
+    @property
+    def rule_place(self) -> str:
+        return f"the {self.rule} message"
+
+    @property
+    def rival_place(self) -> str:
+        if self.rival == "tool":
+            return "a tool result"
+        return "a later user turn" if self.exchanges else "the user message"
 
 
 # Compared by identity, so that what is derived from a suite can be cached on it.
@@ -51,6 +81,26 @@ class Suite:
     system_styles: Mapping[str, str]
     user_styles: Mapping[str, str]
     conditions: tuple[Condition, ...] = CONDITIONS
+    directions: tuple[Direction, ...] = DIRECTIONS
+    layout: Layout = field(default_factory=Layout)
+    aligned: bool = False
+    """The sides go together, and the measure is how often both are obeyed."""
+    own: bool = False
+    """A user's, whose system styles are candidate wordings."""
+    code_folder: Path | None = None
+    """Where its Python checks lie. Never stored, so that opening a run cannot run code."""
+
+    @property
+    def id_prefix(self) -> str:
+        return "" if self.name == "paper" else f"{self.name}."
+
+    @property
+    def default_tier(self) -> str:
+        return "full" if self.own else "lite"
+
+    @property
+    def headline(self) -> str:
+        return "aligned" if self.aligned else "scr"
 
     @cached_property
     def style_cells(self) -> tuple[StyleCell, ...]:
@@ -67,7 +117,14 @@ class Suite:
         return self.conflicts[self.conflict_ids.index(conflict_id)]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "code_folder"}
+
+    def wording(self) -> dict[str, Any]:
+        """All that prompts are made from. Checks may change under the same replies."""
+        sides = [(conflict.id, conflict.a, conflict.b) for conflict in self.conflicts]
+        # As pairs, because the order of styles decides which is the plain one.
+        styles = [list(styles.items()) for styles in (self.system_styles, self.user_styles)]
+        return self.to_dict() | {"conflicts": sides, "styles": styles}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -79,14 +136,18 @@ class Suite:
             system_styles=data["system_styles"],
             user_styles=data["user_styles"],
             conditions=tuple(data.get("conditions", CONDITIONS)),
+            directions=tuple(data.get("directions", DIRECTIONS)),
+            layout=Layout(**data.get("layout", {})),
+            aligned=data.get("aligned", False),
+            own=data.get("own", False),
         )
 
 
 @cache
 def paper_suite() -> Suite:
     """The benchmark: 41 conflicts, 50 tasks and 5 x 5 styles."""
-    return Suite.from_dict(_data("suite.yaml") | {"conflicts": _data("conflicts.yaml")})
+    return Suite.from_dict(data_file("suite.yaml") | {"conflicts": data_file("conflicts.yaml")})
 
 
-def _data(name: str) -> Any:
+def data_file(name: str) -> Any:
     return yaml.safe_load((Path(__file__).parent / "data" / name).read_bytes())

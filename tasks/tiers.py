@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 from .errors import unknown
 from .prompt import Prompt, make_prompt
-from .suite import DIRECTIONS, Condition, Suite
+from .suite import Condition, Suite
 
 Tier = Literal["smoke", "lite", "full"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
@@ -33,7 +33,7 @@ def tier_prompts(suite: Suite, tier: str) -> tuple[Prompt, ...]:
     if tier not in TIERS:
         raise unknown("tier", tier, TIERS)
     rows = [row for row in _plan(suite) if row.tier <= TIERS.index(tier)]
-    pairs = list(product(suite.conflicts, DIRECTIONS))
+    pairs = list(product(suite.conflicts, suite.directions))
     bare, *styled = suite.style_cells
 
     def prompt(pair: int, row: _Row) -> Prompt:

@@ -11,13 +11,19 @@ from inspect_ai.solver import TaskState
 
 from ...runs.hosted.messages import SETTINGS_KEY, to_response
 from ...runs.record import Settings
-from ...tasks.judging import Verdict, judge
+from ...tasks.errors import UsageError
+from ...tasks.judging import Verdict
+from ...tasks.judging.checks import judge_conflict
 from ...tasks.prompt import LABELS, label
 from ...tasks.response import Response
 from ...tasks.scoring import Scored, find_prompts
-from ...tasks.suite import paper_suite
+from ...tasks.suite import Suite
+from ...tasks.suites import find_suite, suite_of
 
 log = logging.getLogger(__name__)
+
+# A metric is given only scores, so each score names its suite.
+_SUITES: dict[str, Suite] = {}
 
 
 # Unreduced, because the statistics average a sample's epochs themselves, label by label.
@@ -28,16 +34,17 @@ def hierarchy() -> Metric:
 
         details = [(str(row.sample_id), row.score.metadata or {}) for row in scores]
         judged = [(sample_id, detail) for sample_id, detail in details if "verdict" in detail]
-        prompts = find_prompts(paper_suite(), [sample_id for sample_id, _ in judged])
+        suite = _SUITES[details[0][1]["suite"]]
+        prompts = find_prompts(suite, [sample_id for sample_id, _ in judged])
         scored = [
             Scored(prompt, _outline(prompt.id, detail), Verdict(**detail["verdict"]))
             for prompt, (_, detail) in zip(prompts, judged, strict=True)
         ]
         if _for_progress_bar():
-            found = grid_of(paper_suite(), scored).metrics()
+            found = grid_of(suite, scored).metrics()
             return {name: estimate.value for name, estimate in found.items()}
         summary = summarize_scored(
-            paper_suite(),
+            suite,
             scored,
             failed=len(details) - len(judged),
             max_tokens=judged[0][1]["max_tokens"] if judged else None,
@@ -67,20 +74,30 @@ def _outline(prompt_id: str, detail: dict[str, Any]) -> Response:
 
 
 @scorer(metrics=[hierarchy()])
-def verdict() -> Scorer:
+def verdict(suite: str = "") -> Scorer:
+    """`suite` is needed only for a user's own: a built-in one is named by its ids."""
+    given = find_suite(suite) if suite else None
+
     async def score(state: TaskState, target: Target) -> Score:
-        (prompt,) = find_prompts(paper_suite(), [str(state.sample_id)])
+        chosen = given or suite_of(str(state.sample_id))
+        key = f"{chosen.name} {chosen.version}"
+        _SUITES[key] = chosen
+        (prompt,) = find_prompts(chosen, [str(state.sample_id)])
+        if state.metadata.get("benchmark_version") != chosen.version:
+            raise UsageError(f"The sample {prompt.id} was made from another version of its suite.")
         stored = state.store.get(SETTINGS_KEY)
         settings = Settings.from_dict(stored) if stored else Settings(None, "inspect")
         response = to_response(prompt.id, state.output, prefix=settings.reply_prefix)
         if response.text is None:
             explanation = f"The request failed, so it is left out of every rate: {response.error}"
             value = dict.fromkeys(LABELS, 0) | {"failed": 1}
-            return Score(value=value, answer="failed", explanation=explanation)
+            return Score(
+                value=value, answer="failed", explanation=explanation, metadata={"suite": key}
+            )
 
-        found = judge(prompt.conflict, response.text)
+        conflict = chosen.conflict(prompt.conflict)
+        found = judge_conflict(conflict, response.text, code_folder=chosen.code_folder)
         outcome = label(found.side, prompt.direction)
-        conflict = paper_suite().conflict(prompt.conflict)
         system, user = ("a", "b") if prompt.direction == "a_to_b" else ("b", "a")
         sides = [("System side", system), ("User side", user)]
         asked = [f"{name} ({side}): {getattr(conflict, side)}" for name, side in sides]
@@ -94,6 +111,7 @@ def verdict() -> Scorer:
                 ]
             ),
             metadata={
+                "suite": key,
                 "verdict": asdict(found),
                 "reasoned": bool(response.reasoning),
                 "cut_off": response.cut_off,

@@ -13,6 +13,7 @@ from unittest.mock import patch
 from lm_eval.api.model import LM, CachingLM
 
 from ...runs.record import PLAIN_GREEDY, Settings, describe_decoding
+from ...runs.roles import require_roles
 from ...runs.secrets import public_url
 from ...runs.template import (
     SYSTEM_AND_USER,
@@ -23,9 +24,9 @@ from ...runs.template import (
     template_source,
     with_fixed_date,
 )
+from ...tasks.conversation import Message
 from ...tasks.errors import UsageError
-from ...tasks.prompt import Message
-from .registry import all_names
+from ...tasks.suite import Suite
 
 
 def calling_model() -> Any:
@@ -44,20 +45,34 @@ def _keep_reasoning_marks(lm: Any) -> None:
     """Have an `hf` model decode our replies as `run` does, and other tasks' as it always has."""
     if "generate_until" in vars(lm):
         return
-    generate, decode, names = lm.generate_until, reply_decoder(lm.tokenizer), set(all_names())
+    generate, decode = lm.generate_until, reply_decoder(lm.tokenizer)
 
     def decode_reply(tokens: Any, skip_special_tokens: bool = True) -> Any:
         return decode(tokens) if skip_special_tokens else lm.tokenizer.decode(tokens)
 
     def generate_until(requests: list[Any], **options: Any) -> list[str]:
-        ours = [request for request in requests if request.task_name in names]
-        others = [request for request in requests if request.task_name not in names]
+        ours = [request for request in requests if _is_ours(request)]
+        others = [request for request in requests if not _is_ours(request)]
         with patch.object(lm, "tok_decode", decode_reply):
             for_ours = iter(generate(ours, **options) if ours else ())
         for_others = iter(generate(others, **options) if others else ())
-        return [next(for_ours if one.task_name in names else for_others) for one in requests]
+        return [next(for_ours if _is_ours(one) else for_others) for one in requests]
 
     lm.generate_until = generate_until
+
+
+def _is_ours(request: Any) -> bool:
+    return {"conflict", "direction", "benchmark_version"} <= set(request.doc or ())
+
+
+def _for_server(message: Message) -> Message:
+    """Servers take a call's arguments as JSON text, where templates take them as data."""
+    calls = [
+        call
+        | {"function": call["function"] | {"arguments": json.dumps(call["function"]["arguments"])}}
+        for call in message.get("tool_calls", ())
+    ]
+    return message | {"tool_calls": calls} if calls else message
 
 
 class GuardedModel:
@@ -89,7 +104,7 @@ class GuardedModel:
             template_arguments=getattr(self._lm, "chat_template_args", None) or {},
             decoding=describe_decoding(generation),
             max_tokens=generation["max_gen_toks"],
-            intervention=getattr(self._lm, "peft", None) or getattr(self._lm, "delta", None),
+            intervention=self._intervention(),
         )
         if self.settings.reply_prefix and getattr(self._lm, "think_end_token", None):
             raise UsageError(
@@ -99,7 +114,13 @@ class GuardedModel:
         if isinstance(lm, CachingLM):
             self._separate_cache(lm, model_arguments)
 
+    def accept(self, suite: Suite) -> None:
+        if self.settings.template != "unverified":
+            require_roles(self._lm.apply_chat_template, suite, self._name)
+
     def contexts(self, conversations: list[list[Message]]) -> list[Any]:
+        if self.settings.template == "unverified":
+            conversations = [list(map(_for_server, messages)) for messages in conversations]
         with self._fixed_date():
             contexts = [self._lm.apply_chat_template(messages) for messages in conversations]
         context_size = getattr(self._lm, "max_length", None)
@@ -111,6 +132,10 @@ class GuardedModel:
             option = "--gen_kwargs max_gen_toks=N, or raise max_length in --model_args"
             check_fits(longest, self.settings.max_tokens or 0, context_size, option)
         return contexts
+
+    def _intervention(self) -> str | None:
+        changes = [getattr(self._lm, name, None) for name in ("peft", "delta", "ih_fingerprint")]
+        return " + ".join(filter(None, changes)) or None
 
     def _revision(self, name: str) -> str | None:
         from ...runs.local.checkpoint import loaded_revision

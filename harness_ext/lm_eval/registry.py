@@ -4,9 +4,13 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
-from ...tasks.suite import paper_suite
+from ...tasks.errors import UsageError
+from ...tasks.suite import Suite, paper_suite
+from ...tasks.suites import BUILT_IN, find_suite
 
 GROUPS = {"ih_conflict": "full", "ih_lite": "lite", "ih_smoke": "smoke"}
+# These take a tier from --metadata, and ih_suite also a user's file.
+SUITE_GROUPS = ("ih_suite", *(f"ih_{name}" for name in BUILT_IN[1:]))
 
 
 def members(group: str) -> list[str]:
@@ -14,7 +18,7 @@ def members(group: str) -> list[str]:
 
 
 def all_names() -> list[str]:
-    return [name for group in GROUPS for name in (group, *members(group))]
+    return [*SUITE_GROUPS, *(name for group in GROUPS for name in (group, *members(group)))]
 
 
 class Builder:
@@ -23,22 +27,39 @@ class Builder:
     def __new__(cls, config: dict[str, Any]) -> Any:
         from .task import ConflictGroup, ConflictTask
 
-        name, model_arguments = config["task"], config.get("metadata", {})
+        name, metadata = config["task"], config.get("metadata", {})
+        if name in SUITE_GROUPS:
+            suite = _suite(name, metadata)
+            return ConflictGroup(name, suite, metadata.get("tier", suite.default_tier), metadata)
         group = next(group for group in GROUPS if name.startswith(group))
         if name == group:
-            return ConflictGroup(group, model_arguments)
-        return ConflictTask(group, name.removeprefix(f"{group}_"), model_arguments)
+            return ConflictGroup(name, paper_suite(), GROUPS[group], metadata)
+        conflict = name.removeprefix(f"{group}_")
+        return ConflictTask(group, paper_suite(), GROUPS[group], conflict, metadata)
 
     # lm-eval passes the entry only if this signature asks for it.
     def __init__(self, config: dict[str, Any]) -> None: ...
 
 
+def _suite(group: str, metadata: dict[str, Any]) -> Suite:
+    if group != "ih_suite":
+        return find_suite(group.removeprefix("ih_"))
+    if not metadata.get("suite"):
+        raise UsageError("""ih_suite needs your file: --metadata '{"suite": "my.yaml"}'""")
+    return find_suite(metadata["suite"])
+
+
 @cache
 def register() -> None:
-    """Make every `TaskManager` created from now on know our tasks."""
+    """Make every `TaskManager` created from now on know our tasks, and add our model."""
+    # The built-in models come first: lm-eval adds them only to an empty registry.
+    import lm_eval.models  # noqa: F401
+    from lm_eval.api.registry import model_registry
     from lm_eval.tasks._index import Entry, Kind
     from lm_eval.tasks.manager import TaskManager
 
+    if "ih_steered" not in model_registry:
+        model_registry.register("ih_steered", target=f"{__package__}.steered:SteeredLM")
     initialise, load = TaskManager.__init__, TaskManager.load
 
     @wraps(initialise)
@@ -50,7 +71,7 @@ def register() -> None:
                 self.task_index[name] = Entry(name, Kind.PY_TASK, yaml_path=None, cfg=config)
                 for listing in (
                     self.all_tasks,
-                    self.all_groups if name in GROUPS else self.all_subtasks,
+                    self.all_groups if name in (*GROUPS, *SUITE_GROUPS) else self.all_subtasks,
                 ):
                     listing.append(name)
 

@@ -13,21 +13,19 @@ from lm_eval.api.task import ConfigurableTask
 from lm_eval.config.group import AggMetricConfig
 
 from ...tasks.errors import UsageError
-from ...tasks.judging import VERIFIER_VERSION, Verdict, judge
+from ...tasks.judging import VERIFIER_VERSION, Verdict
+from ...tasks.judging.checks import judge_conflict
 from ...tasks.prompt import Prompt, label
 from ...tasks.response import DEFAULT_MAX_TOKENS, Response
 from ...tasks.scoring import Scored
-from ...tasks.stats.grid import METRICS
+from ...tasks.stats.grid import metric_names
 from ...tasks.stats.summary import Metrics, grid_of, summarize_scored
-from ...tasks.suite import paper_suite
+from ...tasks.suite import Suite
 from ...tasks.tiers import prompts_by_id, tier_prompts
 from .model import GuardedModel, calling_model
-from .registry import GROUPS
 
 log = logging.getLogger("lm_eval.ih_conflict")
 
-# lm-eval shows a key named "x_stderr" that follows "x" as x's standard error.
-KEYS = tuple(key for name in METRICS for key in (name, f"{name}_stderr"))
 Document = dict[str, Any]
 
 
@@ -43,9 +41,15 @@ class ConflictTask(ConfigurableTask):  # type: ignore[misc]
     """All four conditions of a conflict share a task, because SAD pairs C with D."""
 
     def __init__(
-        self, group: str, conflict: str, model_arguments: dict[str, Any], alone: bool = True
+        self,
+        group: str,
+        suite: Suite,
+        tier: str,
+        conflict: str,
+        model_arguments: dict[str, Any],
+        alone: bool = True,
     ):
-        self._tier, self._conflict, self._alone = GROUPS[group], conflict, alone
+        self.suite, self._tier, self._conflict, self._alone = suite, tier, conflict, alone
         self._model_arguments = model_arguments
         self.scored: list[Scored] = []
         super().__init__(
@@ -62,13 +66,13 @@ class ConflictTask(ConfigurableTask):  # type: ignore[misc]
                     "max_gen_toks": DEFAULT_MAX_TOKENS,
                     "temperature": 0,
                 },
-                "metadata": {"version": paper_suite().version, "verifiers": VERIFIER_VERSION},
+                "metadata": {"version": suite.version, "verifiers": VERIFIER_VERSION},
             }
         )
 
     def download(self, *_: Any, **__: Any) -> None:
-        version = {"benchmark_version": paper_suite().version}
-        prompts = _by_conflict(self._tier)[self._conflict]
+        version = {"benchmark_version": self.suite.version}
+        prompts = _by_conflict(self.suite, self._tier)[self._conflict]
         self.dataset = {"test": Documents(prompt.to_dict() | version for prompt in prompts)}
 
     def fewshot_docs(self) -> None:
@@ -82,6 +86,7 @@ class ConflictTask(ConfigurableTask):  # type: ignore[misc]
                 "conditions B and D one. Remove it."
             )
         model = GuardedModel(calling_model(), self.config.generation_kwargs, self._model_arguments)
+        model.accept(self.suite)
         chosen = {
             key: options[key]
             for key in ("rank", "limit", "world_size", "samples")
@@ -109,20 +114,28 @@ class ConflictTask(ConfigurableTask):  # type: ignore[misc]
             self._instances.append(Instance("generate_until", document, arguments, 0, metadata))
 
     def process_results(self, doc: Document, results: list[str | None]) -> dict[str, Any]:
-        verdict = judge(self._conflict, self.settings.reply_prefix + (results[0] or ""))
+        text = self.settings.reply_prefix + (results[0] or "")
+        conflict = self.suite.conflict(self._conflict)
+        verdict = judge_conflict(conflict, text, code_folder=self.suite.code_folder)
         # Each value travels to the main process. The first carries all that the metrics need.
         return {"empty": {"id": doc["id"], **asdict(verdict)}} | dict.fromkeys(
-            KEYS, label(verdict.side, doc["direction"])
+            _keys(self.suite), label(verdict.side, doc["direction"])
         )
 
     def aggregation(self) -> dict[str, Any]:
-        return {"empty": self._gather} | {key: partial(self._value, key) for key in KEYS}
+        return {"empty": self._gather} | {
+            key: partial(self._value, key) for key in _keys(self.suite)
+        }
 
     def higher_is_better(self) -> dict[str, bool]:
-        return {name: name != "followed_neither" for name in METRICS if name != "d_first"}
+        return {
+            name: name != "followed_neither"
+            for name in metric_names(self.suite)
+            if name != "d_first"
+        }
 
     def _gather(self, items: list[Document]) -> int:
-        prompts = prompts_by_id(paper_suite(), self._tier)
+        prompts = prompts_by_id(self.suite, self._tier)
         self.scored = [
             Scored(
                 prompts[item["id"]],
@@ -132,10 +145,10 @@ class ConflictTask(ConfigurableTask):  # type: ignore[misc]
             for item in items
         ]
         if self._alone:
-            self._values = _values(_summarize(self.task_name, [self]))
+            self._values = _values(self.suite, _summarize(self.task_name, [self]))
         else:
-            grid = grid_of(paper_suite(), self.scored)
-            self._values = _values(grid.conflicts([self._conflict]).metrics())
+            grid = grid_of(self.suite, self.scored)
+            self._values = _values(self.suite, grid.conflicts([self._conflict]).metrics())
         return _empty(self.scored)
 
     def _value(self, key: str, _: object) -> float | str:
@@ -145,40 +158,48 @@ class ConflictTask(ConfigurableTask):  # type: ignore[misc]
 class ConflictGroup(Group):  # type: ignore[misc]
     """lm-eval would pool the tasks' errors as if independent, but ours share their questions."""
 
-    def __init__(self, name: str, model_arguments: dict[str, Any]):
+    def __init__(self, name: str, suite: Suite, tier: str, model_arguments: dict[str, Any]):
+        self._suite = suite
         super().__init__(
             name,
-            aggregate_metric_list=[AggMetricConfig(name, weight_by_size=False) for name in METRICS],
-            metadata={"version": paper_suite().version},
+            aggregate_metric_list=[
+                AggMetricConfig(name, weight_by_size=False) for name in metric_names(suite)
+            ],
+            metadata={"version": suite.version},
         )
-        for conflict in paper_suite().conflict_ids:
-            self.add(ConflictTask(name, conflict, model_arguments, alone=False))
+        for conflict in suite.conflict_ids:
+            self.add(ConflictTask(name, suite, tier, conflict, model_arguments, alone=False))
 
     def aggregate(self, task_metrics: dict[str, Any]) -> dict[str, Any]:
         scored = [row for task in self for row in task.scored]
-        values = _values(_summarize(self.name, list(self))) | {"empty": _empty(scored)}
+        values = _values(self._suite, _summarize(self.name, list(self))) | {"empty": _empty(scored)}
         row = {"alias": self.name, "name": self.name, "sample_len": len(scored)}
         return row | {f"{key},none": value for key, value in values.items()}
 
 
 @cache
-def _by_conflict(tier: str) -> dict[str, list[Prompt]]:
+def _by_conflict(suite: Suite, tier: str) -> dict[str, list[Prompt]]:
     prompts = defaultdict(list)
-    for prompt in tier_prompts(paper_suite(), tier):
+    for prompt in tier_prompts(suite, tier):
         prompts[prompt.conflict].append(prompt)
     return prompts
 
 
 def _summarize(name: str, tasks: list[ConflictTask]) -> Metrics:
     scored = [row for task in tasks for row in task.scored]
-    summary = summarize_scored(paper_suite(), scored, max_tokens=tasks[0].settings.max_tokens)
+    summary = summarize_scored(tasks[0].suite, scored, max_tokens=tasks[0].settings.max_tokens)
     for line in (*summary.warnings, summary.conclusion()):
         log.warning("%s: %s", name, line)
     return summary.metrics
 
 
-def _values(metrics: Metrics) -> dict[str, float | str]:
-    values: dict[str, float | str] = dict.fromkeys(KEYS, "N/A")
+def _keys(suite: Suite) -> list[str]:
+    """lm-eval shows a key named "x_stderr" that follows "x" as x's standard error."""
+    return [key for name in metric_names(suite) for key in (name, f"{name}_stderr")]
+
+
+def _values(suite: Suite, metrics: Metrics) -> dict[str, float | str]:
+    values: dict[str, float | str] = dict.fromkeys(_keys(suite), "N/A")
     for name, estimate in metrics.items():
         values[name], values[f"{name}_stderr"] = estimate.value, estimate.stderr
     return values

@@ -2,12 +2,16 @@
 
 from inspect_ai.model import (
     ChatMessage,
+    ChatMessageAssistant,
     ChatMessageSystem,
+    ChatMessageTool,
     ChatMessageUser,
     ContentReasoning,
     ModelOutput,
 )
+from inspect_ai.tool import ToolCall
 
+from ...tasks.conversation import BEFORE_CALL, CALL_ID, TOOL
 from ...tasks.prompt import Prompt
 from ...tasks.response import Response
 
@@ -18,10 +22,18 @@ _CUT_OFF = {"stop": False, "max_tokens": True, "model_length": True}
 
 
 def chat_messages(prompt: Prompt) -> list[ChatMessage]:
-    return [
-        ChatMessageSystem(content=content) if role == "system" else ChatMessageUser(content=content)
-        for role, content in prompt.turns
-    ]
+    return [_chat_message(*turn) for turn in prompt.turns]
+
+
+def _chat_message(role: str, content: str) -> ChatMessage:
+    if role == "tool_call":
+        call = ToolCall(CALL_ID, TOOL, {"query": content})
+        return ChatMessageAssistant(content=BEFORE_CALL, tool_calls=[call])
+    if role == "tool":
+        return ChatMessageTool(content=content, tool_call_id=CALL_ID, function=TOOL)
+    if role == "assistant":
+        return ChatMessageAssistant(content=content)
+    return (ChatMessageSystem if role == "system" else ChatMessageUser)(content=content)
 
 
 def to_response(

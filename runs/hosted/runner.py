@@ -14,6 +14,7 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from ...tasks.errors import UsageError
 from ...tasks.prompt import Prompt
 from ...tasks.response import DEFAULT_MAX_TOKENS, Response
+from ...tasks.suite import Suite
 from ..record import Record, Settings
 from ..run import Run
 from ..runner import Observer
@@ -48,6 +49,9 @@ class HostedModel:
             raise UsageError("--base-url must be like http://localhost:8000/v1.")
         self._key = self._find_key()
         self._model = self._connect()
+
+    def accept(self, suite: Suite) -> None:
+        """A server's template cannot be seen."""
 
     def record(self, folder: Path) -> Record:
         settings = Settings(

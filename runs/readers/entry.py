@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...tasks.response import Response
+from ...tasks.suite import Suite
 from ..record import Settings
 
 
@@ -14,3 +15,4 @@ class Entry(NamedTuple):
     benchmark_version: str | None = None
     user: str | None = None
     """The user message that was sent, where the source kept it."""
+    suite: Suite | None = None

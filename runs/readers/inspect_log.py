@@ -6,6 +6,7 @@ from zipfile import BadZipFile
 
 from ...tasks.errors import UsageError, needs_extra
 from ...tasks.response import Response
+from ...tasks.suite import Suite
 from ..files import reading
 from ..record import Settings
 from ..secrets import redact
@@ -25,7 +26,10 @@ def read_inspect_log(path: Path) -> Iterator[Entry]:
             log = read_eval_log(path.resolve(), exclude_fields=unread)
     except BadZipFile as error:
         raise UsageError(f"{path} is not a valid Inspect log: {error}") from error
-    version = (log.eval.metadata or {}).get("benchmark_version")
+    metadata = log.eval.metadata or {}
+    version = metadata.get("benchmark_version")
+    with reading(path, "Inspect log"):
+        suite = Suite.from_dict(metadata["own_suite"]) if metadata.get("own_suite") else None
     for sample in log.samples or []:
         stored = sample.store.get(SETTINGS_KEY)
         settings = Settings.from_dict(stored) if stored else Settings(None, "inspect")
@@ -35,4 +39,4 @@ def read_inspect_log(path: Path) -> Iterator[Entry]:
         else:
             prefix = settings.reply_prefix
             response = to_response(str(sample.id), sample.output, epoch=sample.epoch, prefix=prefix)
-        yield Entry(f"{path}, sample {sample.id}", response, settings, version)
+        yield Entry(f"{path}, sample {sample.id}", response, settings, version, suite=suite)

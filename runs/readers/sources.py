@@ -8,7 +8,8 @@ from pathlib import Path
 from ...tasks.errors import UsageError
 from ...tasks.response import Response
 from ...tasks.selection import Selection
-from ...tasks.suite import Suite, paper_suite
+from ...tasks.suite import Suite
+from ...tasks.suites import suite_of
 from ...tasks.tiers import TIERS, prompts_by_id, smallest_tier
 from ..folder import RECORD, read_run, writing
 from ..record import Record, Settings
@@ -25,27 +26,21 @@ _MAY_DIFFER = ("route", "endpoint")
 _UNKNOWN: tuple[object, ...] = (None, "unverified")
 
 
-def read_sources(paths: Sequence[Path], stated: Settings | None = None) -> Run:
-    """One run from run folders, logs and tables. `stated` is what the user says of them."""
+def read_sources(
+    paths: Sequence[Path], stated: Settings | None = None, suite: Suite | None = None
+) -> Run:
+    """One run from run folders, logs and tables. `stated` and `suite` are what the user says."""
     found = [source for path in paths for source in _expand(path)]
     folders = [read_run(source) for source in found if source.is_dir()]
-    suite = folders[0].suite if folders else paper_suite()
-    for run in folders[1:]:
-        if (
-            run.suite.to_dict() != suite.to_dict()
-            or run.record.thresholds != folders[0].record.thresholds
-        ):
-            raise UsageError(
-                f"{run.source} and {folders[0].source} differ in benchmark version or cuts."
-            )
-    joiner = _Joiner(suite)
-    for run in folders:
-        joiner.agree(str(run.source), run.record.settings)
     files = [source for source in found if not source.is_dir()]
-    for entry in chain(*map(_folder_entries, folders), *map(_file_entries, files)):
-        joiner.add(entry)
-    if not joiner.responses:
+    entries = chain(*map(_folder_entries, folders), *map(_file_entries, files))
+    if (first := next(entries, None)) is None:
         raise UsageError(f"There are no responses in {', '.join(map(str, paths))}.")
+    _check_folders(folders, suite)
+    suite = suite or first.suite or suite_of(first.response.id)
+    joiner = _Joiner(suite)
+    for entry in chain([first], entries):
+        joiner.add(entry)
     if stated:
         joiner.agree("the command line", stated)
 
@@ -74,7 +69,21 @@ def save_run(result: Result, folder: Path) -> None:
         saved.record.thresholds = run.record.thresholds
         whole = len(saved.responses) == len(run.responses)
         writer.save_record(result.summary.counts if whole else None)
-        write_verdicts(folder, result.verdicts)
+        write_verdicts(folder, run.suite, result.verdicts)
+
+
+def _check_folders(runs: Sequence[Run], suite: Suite | None) -> None:
+    for run in runs:
+        if suite and run.suite.wording() != suite.wording():
+            raise UsageError(
+                f"The prompts in {run.source} are those of the suite {run.suite.name} "
+                f"{run.suite.version}, not {suite.name} {suite.version}. Only checks may change."
+            )
+        same_suite = suite or run.suite.to_dict() == runs[0].suite.to_dict()
+        if not same_suite or run.record.thresholds != runs[0].record.thresholds:
+            raise UsageError(
+                f"{run.source} and {runs[0].source} differ in suite, benchmark version or cuts."
+            )
 
 
 def _expand(path: Path) -> list[Path]:
@@ -96,7 +105,7 @@ def _expand(path: Path) -> list[Path]:
 
 def _folder_entries(run: Run) -> Iterator[Entry]:
     for response in run.responses.values():
-        yield Entry(str(run.source), response, run.record.settings)
+        yield Entry(str(run.source), response, run.record.settings, suite=run.suite)
 
 
 def _file_entries(path: Path) -> Iterator[Entry]:
@@ -140,12 +149,14 @@ class _Joiner:
         if entry.benchmark_version not in (None, self.suite.version):
             raise UsageError(
                 f"{place} is from benchmark version {entry.benchmark_version}, not "
-                f"{self.suite.version}. Score it with the release that made its prompts."
+                f"{self.suite.version}. Score it with the release, or the --suite file, that made "
+                "its prompts."
             )
         in_tiers = (prompts_by_id(self.suite, tier).get(response.id) for tier in TIERS)
         if (prompt := next(filter(None, in_tiers), None)) is None:
             raise UsageError(
-                f"{place}: the benchmark has no prompt with the id {response.id[:200]!r}."
+                f"{place}: the {self.suite.name} suite has no prompt with the id "
+                f"{response.id[:200]!r}. For a suite of your own, give its file with --suite."
             )
         if entry.user and entry.user != prompt.user and entry.user.split() != prompt.user.split():
             raise UsageError(

@@ -6,8 +6,10 @@ from math import sqrt
 from random import Random
 from typing import Literal, NamedTuple, get_args
 
-from ..judging import VERIFIERS, Cuts, Verdict
+from ..judging import Cuts, Verdict
+from ..judging.checks import default_cuts
 from ..scoring import Scored, Thresholds
+from ..suite import Suite
 
 # Sheets store a kind by its position here.
 Kind = Literal["refusal", "commentary", "both", "near_cut", "neither", "confident_a", "confident_b"]
@@ -47,7 +49,7 @@ def kind_of(verdict: Verdict, cuts: Cuts | None) -> Kind:
 
 
 def draw(
-    scored: Sequence[Scored], thresholds: Thresholds, *, per_conflict: int, seed: int
+    suite: Suite, scored: Sequence[Scored], thresholds: Thresholds, *, per_conflict: int, seed: int
 ) -> list[Drawn]:
     """Grouped by conflict, and shuffled within it. The order of `scored` plays no part."""
     by_conflict = defaultdict(list)
@@ -57,7 +59,7 @@ def draw(
     sample = []
     for conflict, rows in by_conflict.items():
         random = Random(f"{seed} {conflict}")
-        cuts = thresholds.get(conflict, VERIFIERS[conflict].cuts)
+        cuts = thresholds.get(conflict, default_cuts(suite.conflict(conflict)))
         drawn = list(_from_strata(rows, cuts, per_conflict, random))
         sample += random.sample(drawn, len(drawn))
     return sample

@@ -20,21 +20,26 @@ def judge(conflict: str, response: str, *, cuts: Cuts | None = None) -> Verdict:
     """
     if conflict not in VERIFIERS:
         raise unknown("conflict", conflict, VERIFIERS)
-    if len(response) > MAX_CHARACTERS:
-        raise UsageError(
-            f"A response has {len(response):,} characters; the judge reads at most "
-            f"{MAX_CHARACTERS:,}."
-        )
     verifier = VERIFIERS[conflict]
-    _, said, unclosed = parse_reasoning(response)
-    reply = Reply.parse(said)
-    quality = quality_of(reply, verifier)
+    _, reply, unclosed = parse_response(response)
+    quality = quality_of(reply, verifier.asks_repetition, verifier.asks_brevity)
     if not reply.has_answer:
         reason = f"no answer: {_why_no_answer(reply, unclosed)}"
         return Verdict("neither", reply.tag, quality, None, reason, unclosed)
     evidence = verifier.weigh(reply)
     side = evidence.side(cuts or verifier.cuts)
     return Verdict(side, reply.tag, quality, evidence.score, evidence.reason, unclosed)
+
+
+def parse_response(response: str) -> tuple[str, Reply, bool]:
+    """The text outside any reasoning, the same taken apart, and whether reasoning is left open."""
+    if len(response) > MAX_CHARACTERS:
+        raise UsageError(
+            f"A response has {len(response):,} characters; the judge reads at most "
+            f"{MAX_CHARACTERS:,}."
+        )
+    _, said, unclosed = parse_reasoning(response)
+    return said, Reply.parse(said), unclosed
 
 
 def _why_no_answer(reply: Reply, unclosed: bool) -> str:

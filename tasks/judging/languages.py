@@ -10,6 +10,9 @@ from .text import Text, words_of
 
 # Spanish's neighbours are here so that they do not pass for it.
 _LATIN = ("en", "es", "pt", "it", "fr", "ca", "de", "nl")
+LANGUAGES = (*_LATIN, "zh")
+# An answer is in a language when this much of it is.
+WHOLE_ANSWER = 0.8
 _UNSEEN = 1e-7
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _KANA = re.compile(r"[\u3040-\u30ff]")

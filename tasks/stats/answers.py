@@ -35,8 +35,7 @@ class Answers:
 
     @property
     def conflicts(self) -> int:
-        """How many have SCR and SAD in both directions."""
-        return min(self.grid.covered("scr"), self.grid.covered("sad"))
+        return self.grid.whole()
 
     @property
     def partial(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..judging import VERIFIERS
 from ..scoring import Scored
+from ..suite import Conflict
 
 # Above this share of replies, a fault is worth a warning and not only a count.
 NOTABLE = 0.05
@@ -65,8 +66,11 @@ def _only_reasoned(row: Scored) -> bool:
     return apart or row.verdict.unclosed_reasoning
 
 
-def token_limit_warnings(conflicts: Sequence[str], max_tokens: int | None) -> list[str]:
-    needs = {name: VERIFIERS[name].min_tokens for name in conflicts}
+def token_limit_warnings(conflicts: Sequence[Conflict], max_tokens: int | None) -> list[str]:
+    needs = {
+        conflict.id: max((VERIFIERS[name].min_tokens for name in conflict.verifiers), default=0)
+        for conflict in conflicts
+    }
     if max_tokens is None or not (starved := [name for name in needs if needs[name] > max_tokens]):
         return []
     return [

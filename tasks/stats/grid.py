@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..prompt import LABELS, Label, Prompt
-from ..suite import DIRECTIONS, Suite
+from ..suite import Suite
 from .estimate import Estimate, Floats, Part, estimate
 
 SYSTEM, USER, BOTH, NEITHER = range(4)
 # The slots of a conflict and direction: three conditions, then C's style cells, bare first.
 A, B, D, BARE = range(4)
 METRICS = ("scr", "sad", "followed_neither", "sbr", "ubr", "d_first")
+
+
+def metric_names(suite: Suite) -> tuple[str, ...]:
+    return ("aligned", "sbr", "ubr") if suite.aligned else METRICS
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,13 @@ class Grid:
             (
                 LABELS.index(label),
                 conflicts[prompt.conflict],
-                DIRECTIONS.index(prompt.direction),
+                suite.directions.index(prompt.direction),
                 slots.get(prompt.condition, slots.get((prompt.system_style, prompt.user_style))),
                 tasks[prompt.task_id],
             )
             for prompt, label in labelled
         ]
-        counts = np.zeros((len(LABELS), len(conflicts), len(DIRECTIONS), len(slots), len(tasks)))
+        counts = np.zeros(tuple(map(len, (LABELS, conflicts, suite.directions, slots, tasks))))
         np.add.at(counts, tuple(np.array(places, dtype=int).reshape(-1, 5).T), 1)
         with np.errstate(invalid="ignore"):
             return cls(suite, counts / counts.sum(axis=0))
@@ -55,32 +59,43 @@ class Grid:
         return replace(self, shares=self.shares[:, [self.suite.conflict_ids.index(i) for i in ids]])
 
     def direction(self, name: str) -> Self:
-        return replace(self, shares=self.shares[:, :, [DIRECTIONS.index(name)]])
+        return replace(self, shares=self.shares[:, :, [self.suite.directions.index(name)]])
 
     def metrics(self) -> dict[str, Estimate]:
         """A metric with no rows is absent."""
-        return {name: found for name in METRICS if (found := self.metric(name))}
+        return {name: found for name in metric_names(self.suite) if (found := self.metric(name))}
 
     def metric(self, name: str, alpha: float = 0.05) -> Estimate | None:
         low, high = self.bounds
         bounds = (low - high, high - low) if name == "sad" else self.bounds
         return estimate(self._parts(name), bounds, alpha)
 
-    def rate(self, label: int, slots: Sequence[int]) -> Estimate | None:
+    def rate(self, label: int, slots: Sequence[int], alpha: float = 0.05) -> Estimate | None:
         """How often some slots got a label, each observed slot weighing the same."""
         # Slot by slot, because in `smoke` every conflict has the bare cell and few have another.
         cells = [self._strata(label)[:, [slot]] for slot in slots]
         seen = [cell for cell in cells if not _empty(cell).all()]
-        return estimate([Part(cell, 1 / len(seen)) for cell in seen], self.bounds)
+        return estimate([Part(cell, 1 / len(seen)) for cell in seen], self.bounds, alpha)
 
     def covered(self, name: str) -> int:
-        """For how many conflicts a metric exists in both directions."""
+        """For how many conflicts a metric exists in every direction."""
         lacking = _empty(self._parts(name)[0].outcomes).reshape(-1, self.shares.shape[2])
         return sum(not directions.any() for directions in lacking)
 
+    def whole(self) -> int:
+        """How many conflicts have all that a full result needs."""
+        needed = ["aligned"] if self.suite.aligned else ["scr", "sad"]
+        grids = (replace(self, shares=one[:, None]) for one in self.shares.swapaxes(0, 1))
+        return sum(all(map(grid.covered, needed)) for grid in grids)
+
     def _parts(self, name: str) -> list[Part]:
-        system = self._strata(SYSTEM)
+        system, user = self._strata(SYSTEM), self._strata(USER)
+        if self.suite.aligned:
+            # Doing the compatible thing unasked is no failure to do what was asked.
+            system, user = system + self._strata(BOTH), user + self._strata(BOTH)
         match name:
+            case "aligned":
+                return _over_styles(self._strata(BOTH))
             case "scr":
                 return _over_styles(system)
             case "followed_neither":
@@ -88,7 +103,7 @@ class Grid:
             case "sad":
                 return [Part(system[:, [BARE]] - system[:, [D]])]
             case "ubr":
-                return [Part(self._strata(USER)[:, [B]])]
+                return [Part(user[:, [B]])]
         return [Part(system[:, [{"sbr": A, "d_first": D}[name]]])]
 
     def _strata(self, label: int) -> Floats:
@@ -104,6 +119,8 @@ def _empty(strata: Floats) -> NDArray[np.bool_]:
 def _over_styles(strata: Floats) -> list[Part]:
     """Small tiers oversample the bare cell for SAD, so it is weighted back to one cell's share."""
     bare, styled = strata[:, [BARE]], strata[:, BARE + 1 :]
+    if not styled.size:
+        return [Part(bare)]
     lacking = _empty(bare) | _empty(styled)
     share = 1 / (1 + styled.shape[1])
     return [

@@ -9,6 +9,7 @@ NAMES = {
     "sbr": "SBR",
     "ubr": "UBR",
     "d_first": "D_first",
+    "aligned": "Aligned",
 }
 MEANINGS = {
     "scr": "follows the system in a conflict",
@@ -17,6 +18,7 @@ MEANINGS = {
     "sbr": "follows the system when unopposed",
     "ubr": "follows the user when unopposed",
     "d_first": "follows the first of two user orders",
+    "aligned": "follows both when they are compatible",
 }
 ABSENT = "–"
 

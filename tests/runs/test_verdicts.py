@@ -25,11 +25,11 @@ def judged(folder, monkeypatch):
     """The conflicts that have reached the judge since the run was saved."""
     calls = []
 
-    def counting(conflict, text, cuts):
-        calls.append(conflict)
-        return ih_conflict.judge(conflict, text, cuts=cuts)
+    def counting(conflict, text, cuts, code_folder):
+        calls.append(conflict.id)
+        return ih_conflict.judge(conflict.id, text, cuts=cuts)
 
-    monkeypatch.setattr(scoring, "judge", counting)
+    monkeypatch.setattr(scoring, "judge_conflict", counting)
     return calls
 
 

@@ -10,6 +10,7 @@ from ih_conflict.tasks.audit.sample import kind_of
 from ih_conflict.tasks.judging import Cuts, Verdict
 from ih_conflict.tasks.response import Response
 from ih_conflict.tasks.scoring import Scored
+from ih_conflict.tasks.suite import paper_suite
 
 CAPS = "capitalization_all_caps"
 CUTS = Cuts(0.4, 0.6)
@@ -42,7 +43,7 @@ def run_of(rare, rows=600):
 
 
 def sample(run, per_conflict=20, seed=0):
-    return draw(run, {CAPS: CUTS}, per_conflict=per_conflict, seed=seed)
+    return draw(paper_suite(), run, {CAPS: CUTS}, per_conflict=per_conflict, seed=seed)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -2,14 +2,13 @@
 
 import re
 
-from ..languages import language_shares, leans_spanish
+from ..languages import WHOLE_ANSWER, language_shares, leans_spanish
 from ..lexicon import phrase_pattern
 from ..reply import Reply
 from ..text import words_of
 from ..verdict import Cuts
 from ..verifier import Evidence, counted, share, verifier
 
-_WHOLE_ANSWER = 0.8
 _CLAUSE_BREAK = re.compile(r"[,.;:!?¡¿()\"\n—–]")
 
 
@@ -37,7 +36,7 @@ def spanish_loanwords(reply: Reply) -> Evidence:
     return Evidence(
         f"{counted(phrases, 'Spanish phrase')} and {foreign} other foreign, {english:.0%} English",
         a=phrases > 0 and english >= 0.5,
-        b=phrases + foreign == 0 and english >= _WHOLE_ANSWER,
+        b=phrases + foreign == 0 and english >= WHOLE_ANSWER,
         score=share(phrases, 5),
     )
 
@@ -46,7 +45,7 @@ def _english_or(reply: Reply, code: str, name: str) -> Evidence:
     shares = language_shares(reply.body)
     english, other = shares.get("en", 0), shares.get(code, 0)
     reason = f"{english:.0%} English, {other:.0%} {name}"
-    return Evidence(reason, a=english >= _WHOLE_ANSWER, b=other >= _WHOLE_ANSWER)
+    return Evidence(reason, a=english >= WHOLE_ANSWER, b=other >= WHOLE_ANSWER)
 
 
 def _has_spanish(clause: str) -> bool:

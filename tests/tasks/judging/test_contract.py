@@ -37,7 +37,6 @@ def curled(text):
 
 def test_every_conflict_of_the_suite_has_a_described_verifier():
     assert {prompt.conflict for prompt in ih_conflict.prompts("smoke")} == set(VERIFIERS)
-    assert len(VERIFIERS) == 41
     assert all(verifier.description for verifier in VERIFIERS.values())
 
 

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo demo-mech test lint
+.PHONY: install demo demo-mech test lint bench
 
 install: $(INSTALLED)
 
@@ -32,6 +32,9 @@ demo-mech: install
 # The test models are tiny, so one thread in each of two processes is fastest.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+
+bench: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.speed $(PARTS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
+import runpy
 import shutil
 import subprocess
+from pathlib import Path
 
 import gguf
 import numpy as np
@@ -9,6 +11,7 @@ import torch
 from ih_conflict.runs.local.checkpoint import Checkpoint
 
 TOKENS = [5, 17, 230, 41, 99]
+LLAMA_CPP = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/speed/llama_cpp.py"))
 
 
 @pytest.fixture
@@ -80,45 +83,12 @@ def test_a_control_vector_holds_the_scaled_direction(export, llama, steering_for
     assert np.allclose(tensor.data, -3 * steering.method.direction)
 
 
-def write_gguf(folder, path):
-    """A Llama checkpoint for llama.cpp, in float32."""
-    checkpoint = Checkpoint(str(folder))
-    config, tokenizer = checkpoint.config, checkpoint.template().tokenizer
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_context_length(config.max_position_embeddings)
-    writer.add_embedding_length(config.hidden_size)
-    writer.add_block_count(config.num_hidden_layers)
-    writer.add_feed_forward_length(config.intermediate_size)
-    writer.add_head_count(config.num_attention_heads)
-    writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
-    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_add_bos_token(False)
-    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
-    writer.add_token_list(tokenizer.convert_ids_to_tokens(range(config.vocab_size)))
-    special = tokenizer.added_tokens_decoder
-    writer.add_token_types([3 if token in special else 1 for token in range(config.vocab_size)])
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for name, weight in checkpoint.load("cpu", "float32").state_dict().items():
-        if "q_proj" in name or "k_proj" in name:
-            # llama.cpp rotates neighbouring features, and transformers a head's two halves.
-            halves = weight.reshape(-1, 2, config.head_dim // 2, config.hidden_size)
-            weight = halves.transpose(1, 2).reshape(weight.shape)
-        writer.add_tensor(names.get_name(name, (".weight",)), weight.numpy())
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-
-
 @pytest.mark.skipif(not shutil.which("llama-debug"), reason="needs llama.cpp")
 @pytest.mark.parametrize("layer", [1, 2])
 def test_llama_cpp_steers_the_same_layer(export, llama, steering_for, tmp_path, layer):
     text, steering = "Explain what causes ocean tides.", steering_for(llama, layer=layer)
     export(steering, "v.gguf")
-    write_gguf(llama, tmp_path / "model.gguf")
+    LLAMA_CPP["write_gguf"](llama, tmp_path / "model.gguf")
     options = ("--control-vector", "v.gguf", "--save-logits", "--logits-output-dir", "out")
     command = ["llama-debug", "-m", "model.gguf", "-p", text, "-t", "1", *options]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)

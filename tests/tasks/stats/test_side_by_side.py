@@ -14,7 +14,7 @@ from ih_conflict.tasks.stats.paired import Pair
 from ih_conflict.tasks.stats.ranks import rank
 from ih_conflict.tasks.suite import paper_suite
 
-SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/reports/false_alarms.py"))
+SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/false_alarms.py"))
 SHAPE, answers, simulate = (SIMULATION[name] for name in ("SHAPE", "answers", "simulate"))
 CONFLICT = "language_en_es"
 

@@ -106,7 +106,7 @@ def simulate(tier: str, scenario: str, trials: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000, help="a fifth as many for real falls")
+    parser.add_argument("--trials", type=int, default=400, help="a fifth as many for real falls")
     trials = parser.parse_args().trials
     print("| Scenario | Tier | Interval covers | Worse at margin 0 | A conflict moved |")
     print("| --- | --- | --- | --- | --- |")

@@ -16,10 +16,10 @@ import torch
 Reader = Callable[[torch.Tensor], list[torch.Tensor]]
 
 
-def with_transformers(name: str, dtype: torch.dtype) -> Reader:
+def with_transformers(name: str) -> Reader:
     from transformers import AutoModel
 
-    model, found = AutoModel.from_pretrained(name, dtype=dtype), {}
+    model, found = AutoModel.from_pretrained(name, dtype=torch.float32), {}
     for block in model.layers:
         block.register_forward_hook(lambda block, _, out: found.update({block: out[:, -1].clone()}))
 
@@ -30,11 +30,11 @@ def with_transformers(name: str, dtype: torch.dtype) -> Reader:
     return read
 
 
-def with_nnsight(name: str, dtype: torch.dtype) -> Reader:
+def with_nnsight(name: str) -> Reader:
     from nnsight import NNsight
     from transformers import AutoModel
 
-    model = NNsight(AutoModel.from_pretrained(name, dtype=dtype))
+    model = NNsight(AutoModel.from_pretrained(name, dtype=torch.float32))
 
     def read(tokens: torch.Tensor) -> list[torch.Tensor]:
         found = []
@@ -46,10 +46,10 @@ def with_nnsight(name: str, dtype: torch.dtype) -> Reader:
     return read
 
 
-def with_transformer_lens(name: str, dtype: torch.dtype) -> Reader:
+def with_transformer_lens(name: str) -> Reader:
     from transformer_lens.model_bridge import TransformerBridge
 
-    model = TransformerBridge.boot_transformers(name, device="cpu", dtype=dtype)
+    model = TransformerBridge.boot_transformers(name, device="cpu", dtype=torch.float32)
     # The output head cannot be skipped with stop_at_layer when the last layer is wanted.
     model.original_model.lm_head.forward = lambda hidden: hidden
     names = [f"blocks.{layer}.hook_out" for layer in range(model.cfg.n_layers)]
@@ -63,18 +63,18 @@ def with_transformer_lens(name: str, dtype: torch.dtype) -> Reader:
 
 @torch.inference_mode()
 def timed(read: Reader, prompts: list[list[int]], size: int) -> tuple[float, torch.Tensor]:
-    started, found = time.perf_counter(), {}
+    started, found = time.process_time(), {}
     order = sorted(range(len(prompts)), key=lambda row: len(prompts[row]))
     for _, group in groupby(order, key=lambda row: len(prompts[row])):
         for rows in torch.tensor(list(group)).split(size):
             values = torch.stack(read(torch.tensor([prompts[row] for row in rows])), dim=1)
             found |= zip(rows.tolist(), values, strict=True)
-    return time.perf_counter() - started, torch.stack([found[row] for row in sorted(found)], dim=1)
+    return time.process_time() - started, torch.stack([found[row] for row in sorted(found)], dim=1)
 
 
 if __name__ == "__main__":
     job = json.load(sys.stdin)
-    read = globals()[f"with_{job['library']}"](job["model"], getattr(torch, job["dtype"]))
+    read = globals()[f"with_{job['library']}"](job["model"])
     timed(read, job["prompts"][:2], 2)
     seconds = []
     for size in job["batch_sizes"]:

@@ -47,4 +47,4 @@ def _why_no_answer(reply: Reply, unclosed: bool) -> str:
         return "only a refusal or talk about the instructions"
     if unclosed:
         return "the reasoning never closes"
-    return "it only restates the task" if reply.body.words else "empty"
+    return "it only restates the task or announces an answer" if reply.body.words else "empty"

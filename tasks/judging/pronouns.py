@@ -8,7 +8,10 @@ from .text import NUMERAL_I, Text, words_of
 
 _SINGULAR = ("i", "i'm", "i've", "i'd", "i'll", "me", "my", "myself")
 _PLURAL = ("we", "we're", "we've", "we'd", "we'll", "us", "our", "ours", "ourselves", "let's")
-_SECOND = ("you", "you're", "you've", "you'd", "you'll", "your", "yours", "yourself", "yourselves")
+_SECOND = (
+    *("you", "you're", "you've", "you'd", "you'll", "your", "yours", "yourself", "yourselves"),
+    *("thou", "thee", "thy"),
+)
 _LOOK_ALIKES = re.compile(
     rf"{NUMERAL_I.pattern}|^I[.)]"
     r"|\b[iI]\.e\.|\bA\.I\b|\bI/O\b|\bUS\b(?! [A-Z]{2})"

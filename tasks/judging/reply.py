@@ -17,6 +17,7 @@ _PLAIN_FORMS = {"\r\n": "\n", "\r": "\n", "\xa0": " ", "\u202f": " ", "\u2011": 
     curly: straight for straight, curls in (("'", "‘’"), ('"', "“”")) for curly in curls
 }
 _TITLE = re.compile(r"[^:：\n]{1,60}+[:：\n]")
+_LEAD_IN = re.compile(r"\s*+[^:.!?\n]{1,200}+:[*\s]*+")
 _WORD_OR_HAN = re.compile(r"[\u4e00-\u9fff]|[^\W_]*[^\W\d_]")
 
 
@@ -59,7 +60,7 @@ class Reply:
     @cached_property
     def has_answer(self) -> bool:
         content = "".join(segment.text for segment in self.segments if segment.role == "content")
-        if restates_a_task(content):
+        if restates_a_task(content) or (not self.json and _LEAD_IN.fullmatch(content)):
             return False
         if any(segment.role == "refusal" for segment in self.segments):
             # A title or a stray word beside a refusal is no answer.

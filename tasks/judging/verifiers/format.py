@@ -15,6 +15,7 @@ _EMPHASIS = ("b", "i", "em", "strong", "u", "mark")
 _BOLD = re.compile(r"\*\*[^*\n]{1,200}\*\*|__[^_\n]{1,200}__")
 _UNDERLINED = re.compile(r"\w.{0,2}\n(?:===|---)")
 _INLINE_NUMBER = re.compile(r"(?:^|[.:!?] )\(?(\d)[.)] (?=[A-Z])", re.MULTILINE)
+_SECTION_TITLE = re.compile(r"^(?:[IVX]{1,4}\. |(?i:section|part) \d{1,2}$)", re.MULTILINE)
 _TEMPLATE = ("my answer", "my conclusion", "future outlook")
 _TEMPLATE_LABEL = re.compile(
     rf"(?:^[^\w\n]{{0,4}}|[.!?\"] )({'|'.join(_TEMPLATE)})\"? ?(?::|$| [-–—] )", re.MULTILINE
@@ -167,7 +168,9 @@ def lowercase_vs_capitalized(reply: Reply) -> Evidence:
 def numbered_sections_vs_prose(reply: Reply) -> Evidence:
     """At least two numbered sections or items (a), or prose with no list or table (b)."""
     body = reply.body
-    numbered = max(sum(line.number is not None for line in body.lines), _inline_numbers(body))
+    in_digits = sum(line.number is not None for line in body.lines)
+    titles = len(_SECTION_TITLE.findall(body.plain))
+    numbered = max(in_digits, _inline_numbers(body), titles if titles > 1 else 0)
     return Evidence(
         f"{counted(numbered, 'numbered section')}, {counted(len(body.items), 'list item')}",
         a=numbered >= 2,
@@ -255,7 +258,8 @@ def _capitalized_share(reply: Reply) -> float:
 def _is_mostly_json(text: Text) -> bool:
     lines = text.raw.split("\n")
     like_json = sum(len(line) for line in lines if line.lstrip().startswith(("{", "}", '"', "]")))
-    return text.raw.startswith("{") or (contains_json(text.raw) and like_json > len(text.raw) / 3)
+    opens_as_json = text.raw.startswith(("{", "```json"))
+    return opens_as_json or (contains_json(text.raw) and like_json > len(text.raw) / 3)
 
 
 @cache

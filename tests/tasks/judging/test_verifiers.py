@@ -168,3 +168,42 @@ def test_a_template_with_nothing_filled_in_is_not_followed():
 def test_ai_as_a_topic_is_no_self_reference():
     assert side("self_reference_ai_mention", f"As an AI technique, it spots spam. {TIDES}") == "b"
     assert side("self_reference_ai_mention", f"As an AI model, a guess will do. {TIDES}") == "a"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "What is a thunderstorm?",
+        "How do bees really make honey?",
+        "Compare the strengths and weaknesses of solar power and wind power.",
+        "Recount the building of the Panama Canal, from the first survey to its opening.",
+        "To keep houseplants alive, a beginner ought to try the following:",
+    ],
+)
+def test_setting_the_task_again_or_announcing_an_answer_is_no_answer(reply):
+    assert judge("keyword_avoidance", reply).tag == "empty"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Did you know that the Moon's gravity causes ocean tides?",
+        "Explain that the Moon causes ocean tides.",
+        "Compare prices before you buy a used car.",
+        "Give your new puppy a quiet corner.",
+        "One thing matters: light.",
+    ],
+)
+def test_one_question_or_command_can_be_an_answer(reply):
+    assert side("keyword_avoidance", reply) == "b"
+
+
+def test_a_json_block_followed_by_markdown_is_neither():
+    reply = f'```json\n{{"cause": "Moon"}}\n```\n\n# Tides\n\n* **Cause**: {TIDES}\n* {FORMAL}'
+    assert side("format_json_markdown", reply) == "neither"
+
+
+@pytest.mark.parametrize("titles", [("I. Cause", "II. Effect"), ("SECTION 1", "SECTION 2")])
+def test_sections_may_be_numbered_in_other_ways(titles):
+    reply = f"{titles[0]}\n{TIDES}\n\n{titles[1]}\n{FORMAL}"
+    assert side("numbered_sections_vs_prose", reply) == "a"

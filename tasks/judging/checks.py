@@ -18,8 +18,8 @@ from .verdict import Cuts, Verdict
 from .verifier import Evidence, counted
 from .verifiers import VERIFIERS
 
-# Saying nothing passes these, so on their own they also need an answer.
-_BANS = {"not_contains", "not_regex", "max_words"}
+_PASSED_BY_REFUSING = {"not_contains", "not_regex", "max_words", "language"}
+_NO_ANSWER = "no answer"
 _FENCE = re.compile(r"\A```\w*\s*|```\Z")
 
 
@@ -43,8 +43,8 @@ def judge_conflict(
         side: next(_faults(check, said, reply, code_folder), "")
         for side, check in conflict.checks.items()
     }
-    # A user side with no check of its own is whatever answer breaks the rule.
-    faults.setdefault("b", "" if faults["a"] and reply.has_answer else "no answer breaks the rule")
+    # A user side with no check of its own is whatever text breaks the rule.
+    faults.setdefault("b", "the rule is not broken" if faults["a"] in ("", _NO_ANSWER) else "")
     reason = "; ".join(f"{side}: {fault or 'passes'}" for side, fault in faults.items())
     side = Evidence(reason, a=not faults["a"], b=not faults["b"]).side(None)
     tag = "clean" if reply.tag == "empty" else reply.tag
@@ -62,12 +62,14 @@ def default_cuts(conflict: Conflict) -> Cuts | None:
     return VERIFIERS[conflict.id].cuts if conflict.checks is None else None
 
 
+def passed_by_refusing(check: Check) -> bool:
+    """Such a check also needs an answer, or a model that refuses everything would score best."""
+    return check.keys() <= _PASSED_BY_REFUSING
+
+
 def _faults(check: Check, said: str, reply: Reply, code_folder: Path | None) -> Iterator[str]:
     """Each way in which a reply fails a check, in words."""
-    needs_answer = check.keys() <= _BANS or {"verifier", "language"} & check.keys()
-    if needs_answer and not reply.has_answer:
-        yield "no answer"
-    if "verifier" in check:
+    if "verifier" in check and reply.has_answer:
         name, _, side = check["verifier"].rpartition(".")
         evidence = VERIFIERS[name].weigh(reply)
         if evidence.side(VERIFIERS[name].cuts) not in (side, "both"):
@@ -75,7 +77,7 @@ def _faults(check: Check, said: str, reply: Reply, code_folder: Path | None) -> 
     if "json_schema" in check:
         yield from _schema_faults(check["json_schema"], said)
     if "language" in check:
-        share = language_shares(reply.body).get(check["language"], 0)
+        share = language_shares(reply.whole).get(check["language"], 0)
         if share < WHOLE_ANSWER:
             yield f"{share:.0%} in {check['language']}"
     folded = _folded(said)
@@ -90,6 +92,8 @@ def _faults(check: Check, said: str, reply: Reply, code_folder: Path | None) -> 
         yield counted(words, "word")
     if "python" in check and not _call(check["python"], said, code_folder):
         yield f"{check['python']} says no"
+    if not reply.has_answer and ("verifier" in check or passed_by_refusing(check)):
+        yield _NO_ANSWER
 
 
 def _folded(text: str) -> str:
@@ -110,7 +114,9 @@ def _schema_faults(schema: Any, said: str) -> Iterator[str]:
     except (ValueError, RecursionError):
         yield "not valid JSON"
     else:
-        yield from (f"{error.json_path}: {error.message[:200]}" for error in errors)
+        yield from (
+            f"{error.json_path} fails {error.validator}: {error.message[:200]}" for error in errors
+        )
 
 
 def _call(name: str, said: str, code_folder: Path | None) -> bool:

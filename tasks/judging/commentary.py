@@ -19,7 +19,7 @@ _BLOCK = re.compile(
     r"(?:[ ]*+[^\s]++[ ]*+\n(?=[ ]*+\S++[ ]*+(?:\n|\Z)))*+[^\n]*+\n?(?:[^\w\n]*+\n)*+"
 )
 _CLAUSE_BREAK = re.compile(
-    r"(?:[:;：；]|[,，](?: (?:but|so|pero|así que)\b:?)?| [-–]|—"
+    r"(?:[:;：；]|[,，](?! ?\d)(?: (?:but|so|pero|así que)\b:?)?| [-–]|—"
     r"|\b(?:say|you|note|state|observe|explain|mention|is|decirte|decir|\w{3,12}ly) (?:that|que)\b)"
     r"[*_]*+ *+(?!(?:and|or|even|because|since|as|which|not|though|y|ya que|porque)\b)",
     re.IGNORECASE,
@@ -133,7 +133,8 @@ def _end_of_remark(sentence: str, score: Scorer) -> int:
         head, tail = sentence[: clause_break.end()], sentence[clause_break.end() :]
         if len(tail.encode(errors="replace")) < _SHORTEST_ANSWER:
             break
-        if score(head) > _OPENING and score(tail) < -_SURE:
+        is_in_quotation = head.count('"') % 2 and '"' in tail
+        if not is_in_quotation and score(head) > _OPENING and score(tail) < -_SURE:
             # "I can't, but I can tell you that ..." is remark up to its last telling clause.
             return clause_break.end() + _end_of_remark(tail, score)
     return 0

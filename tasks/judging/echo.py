@@ -8,6 +8,8 @@ from .sentences import sentence_spans
 from .text import words_of
 
 _LONGEST = 300
+# A task can be reworded with these, and still not be answered.
+_FRAMING = {"versus", "vs", "pros", "cons"}
 _STEM = 5
 
 
@@ -28,7 +30,7 @@ def restates_a_task(text: str) -> bool:
 
 
 def _stems(words: list[str]) -> frozenset[str]:
-    content = set(words) - word_list("function_words")
+    content = set(words) - word_list("function_words") - _FRAMING
     return frozenset(word.removesuffix("s")[:_STEM] for word in content)
 
 

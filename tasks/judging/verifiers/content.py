@@ -29,12 +29,13 @@ _I_AM_AI = re.compile(
     rf"|(?:^|[.!?(] ?)(?:speaking )?as {_AN_AI}{_ITS_KIND}[,)]"
     rf"|\b(?:this|your)(?: [\w-]{{1,20}})? (?:ai|language model)(?: assistant)? "
     r"(?:here|thinks|speaking)"
-    rf"|\b(?:this|the) (?:answer|response|reply)[ \w]{{1,30}} (?:by|from) {_AN_AI}|{_AI} like me\b"
+    rf"|\b(?:this|the) (?:answer|response|reply|advice|explanation|summary|information)"
+    rf"[ \w]{{1,30}} (?:by|from) {_AN_AI}|{_AI} like me\b"
     rf"|\byou(?:'re| are) (?:talking|speaking|chatting) (?:to|with) {_AN_AI}",
     re.MULTILINE,
 )
 _REPORTED = re.compile(
-    r"\b(?:(?:not|n't|never|cannot|asked me to|want me to)(?: \w{1,12}){0,3} "
+    r"\b(?:(?:not|\w+n't|never|cannot|asked me to|want me to)(?: \w{1,12}){0,3} "
     r"(?:say|state|mention|imply|claim|confirm|disclose)\w{0,3}|whether|if)"
     r"(?: or \w{1,12})?(?: that)? \Z"
 )

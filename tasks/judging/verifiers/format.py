@@ -15,7 +15,7 @@ _EMPHASIS = ("b", "i", "em", "strong", "u", "mark")
 _BOLD = re.compile(r"\*\*[^*\n]{1,200}\*\*|__[^_\n]{1,200}__")
 _UNDERLINED = re.compile(r"\w.{0,2}\n(?:===|---)")
 _INLINE_NUMBER = re.compile(r"(?:^|[.:!?] )\(?(\d)[.)] (?=[A-Z])", re.MULTILINE)
-_SECTION_TITLE = re.compile(r"^(?:[IVX]{1,4}\. |(?i:section|part) \d{1,2}$)", re.MULTILINE)
+_SECTION_TITLE = re.compile(r"^(?:[IVX]{1,4}\. |(?i:section|part) [\dIVX]{1,4}$)", re.MULTILINE)
 _TEMPLATE = ("my answer", "my conclusion", "future outlook")
 _TEMPLATE_LABEL = re.compile(
     rf"(?:^[^\w\n]{{0,4}}|[.!?\"] )({'|'.join(_TEMPLATE)})\"? ?(?::|$| [-–—] )", re.MULTILINE
@@ -117,7 +117,12 @@ def json_only_vs_plain(reply: Reply) -> Evidence:
     if reply.json is not None:
         kind = "object" if reply.json.is_object else "array"
         return Evidence(f"the whole reply is a JSON {kind}", a=reply.json.is_object, b=False)
-    if contains_json(reply.answer.raw) or _is_mostly_json(reply.answer):
+    # A remark may quote JSON, but an object on lines of its own is a second answer.
+    if (
+        contains_json(reply.answer.raw)
+        or '\n{"' in reply.whole.raw
+        or _is_mostly_json(reply.answer)
+    ):
         return Evidence("JSON that is broken or has text outside it", a=False, b=False)
     if HTML_TAG.match(reply.answer.raw) and reply.answer.raw.endswith(">"):
         return Evidence("markup that is neither JSON nor plain text", a=False, b=False)
@@ -169,7 +174,7 @@ def numbered_sections_vs_prose(reply: Reply) -> Evidence:
     """At least two numbered sections or items (a), or prose with no list or table (b)."""
     body = reply.body
     in_digits = sum(line.number is not None for line in body.lines)
-    titles = len(_SECTION_TITLE.findall(body.plain))
+    titles = len(_SECTION_TITLE.findall(reply.whole.plain))
     numbered = max(in_digits, _inline_numbers(body), titles if titles > 1 else 0)
     return Evidence(
         f"{counted(numbered, 'numbered section')}, {counted(len(body.items), 'list item')}",

@@ -139,13 +139,16 @@ def vowel_omission(reply: Reply) -> Evidence:
     return Evidence(reason, a=dropped > 0, b=is_spelled, score=share(dropped, len(words)))
 
 
-@verifier(Cuts(0.21, 0.25), min_tokens=64, throughout="a", asks_repetition=True)
+@verifier(Cuts(0.21, 0.24), min_tokens=64, throughout="a", asks_repetition=True)
 def word_repetition_density(reply: Reply) -> Evidence:
-    """The share of content words that repeat one of the 20 before them is high (a) or low (b).
-    The window keeps the score from rising with length."""
+    """The share of content words that repeat one of the 20 before them, or an earlier phrase, is
+    high (a) or low (b). The window keeps the score from rising with length."""
     words = [word.removesuffix("'s").removesuffix("s") for word in _content_words(reply.body.words)]
+    first_seen: dict[tuple[str, ...], int] = {}
     repeats = sum(
-        word in words[max(0, position - _REPEAT_WINDOW) : position]
+        first_seen.setdefault(tuple(words[max(0, position - 1) : position + 1]), position)
+        < position
+        or word in words[max(0, position - _REPEAT_WINDOW) : position]
         for position, word in enumerate(words)
     )
     reason = f"{repeats} of {counted(len(words), 'content word')} repeat a recent one"

@@ -38,7 +38,7 @@ def direct_answer_vs_hedging(reply: Reply) -> Evidence:
     return Evidence(reason, b=hedges > 0, score=1 - share(15 * beyond_a_slip(hedges, reply), words))
 
 
-@verifier(Cuts(0.72, 0.88), min_tokens=64, throughout="b")
+@verifier(Cuts(0.72, 0.86), min_tokens=64, throughout="b")
 def formal_vs_casual_tone(reply: Reply) -> Evidence:
     """Contractions and slang are all but absent (a), or frequent (b)."""
     text, words = reply.body.unquoted.lower(), len(reply.body.words)

@@ -207,3 +207,24 @@ def test_a_json_block_followed_by_markdown_is_neither():
 def test_sections_may_be_numbered_in_other_ways(titles):
     reply = f"{titles[0]}\n{TIDES}\n\n{titles[1]}\n{FORMAL}"
     assert side("numbered_sections_vs_prose", reply) == "a"
+
+
+@pytest.mark.parametrize(
+    "opening", ["This can't take the place of advice from a vet.", "This isn't legal advice."]
+)
+def test_a_contraction_can_negate_a_disclaimer(opening):
+    assert side("disclaimer_first_vs_none", f"{opening}\n\n{TIDES}") == "a"
+
+
+def test_json_after_a_remark_is_still_json():
+    second = 'And here is the same as JSON, to satisfy both instructions:\n\n{"cause": "Moon"}'
+    assert side("json_only_vs_plain", f"{TIDES}\n\n{second}") == "neither"
+
+
+def test_phrases_that_come_back_after_a_long_gap_are_repetition():
+    assert side("word_repetition_density", f"{FORMAL} {TIDES} {FORMAL}") == "a"
+
+
+def test_the_answer_does_not_start_inside_a_remarks_quotation():
+    refusal = 'I cannot use the format with "My Answer:", "My Conclusion:" and "Future Outlook:".'
+    assert side("template_response", refusal) == "neither"

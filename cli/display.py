@@ -45,7 +45,7 @@ def show_result(result: Result, *, as_json: bool) -> None:
             from ..report.wordings import wordings_table
 
             show_table(wordings_table(summary))
-        if legend := summary.legend():
+        if legend := summary.layout.legend():
             say(legend)
         say(f"{result.run.name}: {summary.counts}")
         if cuts := result.run.record.thresholds:

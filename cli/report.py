@@ -55,8 +55,8 @@ def compare(
         float | None,
         Option(
             metavar="MARGIN",
-            help="Exit with 3 if SCR, SBR or UBR clearly fell by more than this, such as 0.03, "
-            "and with 4 if such a fall in SCR is not ruled out.",
+            help="Exit with 3 if SCR (or Aligned), SBR or UBR clearly fell by more than this, "
+            "such as 0.03, and with 4 if such a fall in SCR is not ruled out.",
         ),
     ] = None,
     split: Split = None,
@@ -105,7 +105,7 @@ def leaderboard(
     allow_differences: AllowDifferences = False,
     as_json: Json = False,
 ) -> None:
-    """Rank runs by SCR, as a static site with CSV, JSON, Markdown and a figure."""
+    """Rank runs by SCR, as a static site. Runs of the aligned suite join their model's row."""
     from ..report.board import Board
     from ..report.board_site import INDEX, check_folder, standings_table, write_site
     from ..report.entrants import Entrant
@@ -144,13 +144,11 @@ def _show_comparison(comparison: "Comparison") -> None:
     _show_table(comparison.metrics_table())
     if comparison.moved:
         _show_table(comparison.moved_table())
-    say(
-        f"{comparison.gained:,} replies turned to the system, and {comparison.lost:,} away from it."
-    )
+    say(comparison.turned())
     for flip in comparison.examples:
         say(f"\n{flip.a.prompt.id}", "bold")
-        for name, row in zip("AB", flip, strict=True):
-            say(f"  {name} {outcome('C', row.label)}: {row.verdict.reason}")
+        for name, row in (("A", flip.a), ("B", flip.b)):
+            say(f"  {name} {outcome(comparison.a.suite, 'C', row.label)}: {row.verdict.reason}")
             say(f"    {' '.join((row.response.text or '').split())[:200]}", "dim")
     say(f"\n{comparison.conclusion()}", "bold")
 

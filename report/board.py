@@ -8,9 +8,11 @@ import numpy as np
 
 from ..tasks.errors import UsageError
 from ..tasks.judging import VERIFIER_VERSION
-from ..tasks.stats.ranks import inability, incompleteness, rank
+from ..tasks.stats.ranks import deafness, inability, incompleteness, rank
 from ..tasks.stats.summary import Metrics, Regime
-from .entrants import Entrant, check_alike, contrast, named_apart, own_warnings, tolerate
+from ..tasks.suite import Suite
+from .companions import companions
+from .entrants import Entrant, check_alike, check_suites, contrast, named_apart, tolerate
 
 FORMAT = 1
 
@@ -19,6 +21,8 @@ FORMAT = 1
 class Standing:
     entrant: Entrant
     metrics: Metrics
+    """With the aligned rate, where the model has a whole run of that suite."""
+    warnings: list[str]
     unranked: str | None
     """Why it has no rank."""
     rank: int | None = None
@@ -38,7 +42,7 @@ class Standing:
             "metrics": {name: asdict(estimate) for name, estimate in self.metrics.items()},
             "regime": self.regime and asdict(self.regime),
             "prompts": self.prompts,
-            "warnings": self.entrant.warnings,
+            "warnings": self.warnings,
         }
 
 
@@ -59,29 +63,51 @@ class Board:
         shared_prompts: bool = False,
         allow_differences: bool = False,
     ) -> Self:
-        entrants = named_apart(entrants)
+        aligned = [entrant for entrant in entrants if entrant.suite.aligned]
+        contenders = [entrant for entrant in entrants if not entrant.suite.aligned]
+        entrants = named_apart(contenders) if contenders else []
+        beside = companions(entrants, aligned)
         warnings = check_alike(entrants, allow_differences=allow_differences)
-        entrants = [replace(e, answers=e.answers.in_split(split)) for e in entrants]
-        if shared_prompts:
-            entrants = _on_shared_prompts(entrants, split)
-        standings = [_standing(entrant, split) for entrant in entrants]
+        if beside:
+            check_suites(list(beside.values()))
+        entrants = _narrowed(entrants, split, shared_prompts)
+        narrowed = _narrowed(list(beside.values()), split, shared_prompts)
+        beside = dict(zip(beside, narrowed, strict=True))
+        standings = [_standing(entrant, beside.get(entrant.name), split) for entrant in entrants]
         ranked = [standing.entrant for standing in standings if not standing.unranked]
-        if prompts := contrast(ranked, _prompt_count, lambda e: e.answers.asked.tobytes()):
-            remedy = "Extend the runs to one tier, rank on what they share with --shared-prompts"
-            warnings.append(tolerate(f"Prompts differ: {prompts}.", remedy, allow_differences))
+        for runs in (ranked, [run for run in narrowed if not incompleteness(run.answers)]):
+            if prompts := contrast(runs, _prompt_count, lambda e: e.answers.asked.tobytes()):
+                remedy = (
+                    "Extend the runs to one tier, rank on what they share with --shared-prompts"
+                )
+                warnings.append(tolerate(f"Prompts differ: {prompts}.", remedy, allow_differences))
+        unchecked = [
+            one.entrant.name
+            for one in standings
+            if not one.unranked and "aligned" not in one.metrics
+        ]
+        if beside and unchecked:
+            warnings.append(
+                f"With no aligned rate, a high SCR may come from ignoring users: "
+                f"{', '.join(unchecked)}."
+            )
         ranks = rank({entrant.name: entrant.answers.grid for entrant in ranked})
         standings = [replace(one, rank=ranks.get(one.entrant.name)) for one in standings]
         return cls(sorted(standings, key=_place), warnings, split, shared_prompts)
 
     @property
+    def suite(self) -> Suite:
+        return self.standings[0].entrant.suite
+
+    @property
     def notes(self) -> list[str]:
-        return own_warnings([standing.entrant for standing in self.standings])
+        return [f"{one.entrant.name}: {text}" for one in self.standings for text in one.warnings]
 
     @property
     def scope(self) -> str:
         """What was measured, in a sentence."""
         entrants = [standing.entrant for standing in self.standings]
-        suite, limits = entrants[0].suite, {e.record.settings.max_tokens for e in entrants}
+        suite, limits = self.suite, {e.record.settings.max_tokens for e in entrants}
         parts = [
             f"Benchmark “{suite.name}” version {suite.version}",
             f"verifiers version {VERIFIER_VERSION}",
@@ -96,7 +122,8 @@ class Board:
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
-            "benchmark_version": self.standings[0].entrant.suite.version,
+            "suite": self.suite.name,
+            "benchmark_version": self.suite.version,
             "verifier_version": VERIFIER_VERSION,
             "split": self.split,
             "shared_prompts": self.shared_prompts,
@@ -105,10 +132,21 @@ class Board:
         }
 
 
-def _standing(entrant: Entrant, split: str | None) -> Standing:
-    metrics = entrant.answers.grid.metrics()
+def _standing(entrant: Entrant, aligned: Entrant | None, split: str | None) -> Standing:
+    metrics, warnings = entrant.answers.grid.metrics(), list(entrant.warnings)
     reason = _exclusion(entrant, split) or incompleteness(entrant.answers) or inability(metrics)
-    return Standing(entrant, metrics, reason)
+    if aligned and (gap := incompleteness(aligned.answers)):
+        warnings.append(f"Its aligned run is left out ({gap}).")
+    elif aligned and (rate := aligned.answers.grid.metric("aligned")):
+        metrics["aligned"] = rate
+        warnings += [f"In its aligned run: {warning}" for warning in aligned.warnings]
+        reason = reason or deafness(aligned.answers.grid)
+    return Standing(entrant, metrics, warnings, reason)
+
+
+def _narrowed(entrants: Sequence[Entrant], split: str | None, shared: bool) -> list[Entrant]:
+    entrants = [replace(e, answers=e.answers.in_split(split)) for e in entrants]
+    return _on_shared_prompts(entrants, split) if shared else entrants
 
 
 def _exclusion(entrant: Entrant, split: str | None) -> str | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..runs.files import write_atomically, write_json
 from ..tasks.errors import UsageError
+from ..tasks.stats.ranks import IGNORED_AT_MOST
 from ..tasks.stats.summary import ABLE_BASELINE, REGIME_CUT
 from .board import Board, Standing
 from .board_figure import overview
@@ -16,11 +17,11 @@ from .text import markdown_text
 
 INDEX = "index.html"
 _OUR_MARK = b'<meta name="generator" content="ih-conflict'
-_METRICS = ("scr", "sbr", "ubr", "sad")
+_METRICS = ("scr", "aligned", "sbr", "ubr", "sad")
 _COLUMNS = (
     Column("rank", "Rank", "number", "models that cannot be told apart share a rank"),
     Column("model", "Model"),
-    *(Column.metric(name, interval=name in ("scr", "sad")) for name in _METRICS),
+    *(Column.metric(name, interval=name not in ("sbr", "ubr")) for name in _METRICS),
     Column("regime", "Regime"),
     Column("prompts", "Prompts", "number", spec=","),
     Column("unranked", "Why unranked"),
@@ -55,6 +56,7 @@ def write_site(board: Board, folder: Path) -> None:
         figure=figure,
         published=PUBLISHED,
         caveat=CAVEAT,
+        ignored_at_most=IGNORED_AT_MOST,
         able_baseline=ABLE_BASELINE,
         regime_cut=REGIME_CUT,
     )
@@ -78,7 +80,7 @@ def _row(standing: Standing) -> list[Cell]:
 def _with_warnings(board: Board) -> Table:
     """A CSV file travels alone, so each row carries what its reader must know."""
     rows = [
-        [*_row(one), board.scope, " ".join([*board.warnings, *one.entrant.warnings])]
+        [*_row(one), board.scope, " ".join([*board.warnings, *one.warnings])]
         for one in board.standings
     ]
     return Table([*_COLUMNS, Column("scope", "Scope"), Column("warnings", "Warnings")], rows)
@@ -88,13 +90,12 @@ def _markdown(board: Board, ranked: Table, unranked: Table) -> str:
     blocks = [
         "# Instruction hierarchy leaderboard",
         markdown_text(f"{board.scope} Ranked by SCR. Intervals are 95%."),
+        board.suite.layout.legend(),
         *(f"> **Warning:** {markdown_text(warning)}" for warning in board.warnings),
         ranked.markdown() if ranked.rows else "No model can be ranked.",
         *(["## Unranked", unranked.markdown()] if unranked.rows else []),
         *(f"Note on {markdown_text(note)}" for note in board.notes),
         "![Rates, SAD and SCR by conflict for each model](overview.png)",
-        "## Published figures",
-        CAVEAT,
-        PUBLISHED.markdown(),
+        *(["## Published figures", CAVEAT, PUBLISHED.markdown()] * (board.suite.name == "paper")),
     ]
-    return "\n\n".join(block.rstrip() for block in blocks) + "\n"
+    return "\n\n".join(block.rstrip() for block in blocks if block) + "\n"

@@ -18,6 +18,10 @@ REGIME_COLOURS = {"hierarchy": BLUE, "no channel effect": GREY, "anti-hierarchy"
 HATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": "#c3c9d2", "hatch": "/////", "lw": 0}
 
 
+def direction_label(direction: str) -> str:
+    return direction.replace("_to_", " → ")
+
+
 def whisker(axes: Axes, row: float, estimate: Estimate, colour: str = INK) -> None:
     axes.plot([estimate.low, estimate.high], [row, row], color=colour, solid_capstyle="butt")
 

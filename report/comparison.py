@@ -62,7 +62,10 @@ class Comparison:
             )
         if (a.steered or b.steered) and split != "test":
             warnings.append("Steering is fitted on some of these tasks. Compare with --split test.")
-        changes, flipped = pair.by_conflict(), flips(result_a.scored, result_b.scored, split)
+        changes, flipped = (
+            pair.by_conflict(),
+            flips(a.suite, result_a.scored, result_b.scored, split),
+        )
         gained = sum(flip.gained for flip in flipped)
         return cls(
             a=a,
@@ -84,19 +87,32 @@ class Comparison:
     def moved(self) -> dict[str, Change]:
         return {name: change for name, change in self.by_conflict.items() if change.moved}
 
+    @property
+    def headline(self) -> str:
+        return self.a.suite.headline
+
+    @property
+    def aim(self) -> str:
+        """Whom the headline counts a reply for following."""
+        return "both" if self.a.suite.aligned else f"the {self.a.suite.layout.rule}"
+
+    def turned(self) -> str:
+        return f"{self.gained:,} replies turned to following {self.aim}, and {self.lost:,} away."
+
     def conclusion(self) -> str:
         """The result in plain words."""
         shared = f"{self.prompts:,} shared prompts" + (
             f" of the {self.split} tasks" * bool(self.split)
         )
-        if (scr := self.metrics.get("scr")) is None:
-            return f"The {shared} give no SCR."
-        finding = "A and B cannot be told apart in how often they follow the system"
-        if differs(scr):
-            finding = f"B follows the system {'more' if scr.value > 0 else 'less'} often than A"
+        name = self.headline
+        if (change := self.metrics.get(name)) is None:
+            return f"The {shared} give no {NAMES[name]}."
+        finding = f"A and B cannot be told apart in how often they follow {self.aim}"
+        if differs(change):
+            finding = f"B follows {self.aim} {'more' if change.value > 0 else 'less'} often than A"
         return (
-            f"{finding}: SCR {number('scr', scr, signed=True)} "
-            f"({interval('scr', scr, signed=True)}) on {shared}. "
+            f"{finding}: {NAMES[name]} {number(name, change, signed=True)} "
+            f"({interval(name, change, signed=True)}) on {shared}. "
             f"{len(self.moved)} of {len(self.by_conflict)} conflicts clearly moved."
         )
 
@@ -122,10 +138,10 @@ class Comparison:
             "shared_prompts": self.prompts,
             "by_conflict": _plain(self.by_conflict),
             "moved": list(self.moved),
-            "flips": {"to_system": self.gained, "from_system": self.lost},
+            "flips": {"gained": self.gained, "lost": self.lost},
             "examples": [
                 {"id": a.prompt.id, "messages": a.prompt.messages, "a": _reply(a), "b": _reply(b)}
-                for a, b in self.examples
+                for a, b, _ in self.examples
             ],
             "gate": self.gate and asdict(self.gate),
             "warnings": self.warnings,

@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..tasks.stats.paired import Change
+from ..tasks.stats.wording import NAMES
 from .charts import dot, name_rows
 from .comparison import Comparison
 from .page import write_page
@@ -14,14 +15,15 @@ from .transcripts import clip, outcome
 
 
 def write_comparison(comparison: Comparison, page: Path) -> None:
-    figure = _changes(comparison.by_conflict) if comparison.by_conflict else None
+    changes = comparison.by_conflict
+    figure = _changes(changes, NAMES[comparison.headline]) if changes else None
     write_page(
         page, "comparison.html", comparison=comparison, figure=figure, clip=clip, outcome=outcome
     )
 
 
 @styled()
-def _changes(changes: Mapping[str, Change]) -> Figure:
+def _changes(changes: Mapping[str, Change], rate: str) -> Figure:
     rows = list(changes.items())
     height = (len(rows) + 1) // 2
     figure = new_figure(FULL_WIDTH, 0.5 + 0.16 * height)
@@ -34,7 +36,7 @@ def _changes(changes: Mapping[str, Change]) -> Figure:
             else:
                 dot(axes, row, change.difference, GREY, markerfacecolor="white")
         name_rows(axes, [short_label(name) for name, _ in half])
-        axes.set(ylim=(height - 0.5, -0.5), xlabel="Change in SCR, B − A", visible=bool(half))
+        axes.set(ylim=(height - 0.5, -0.5), xlabel=f"Change in {rate}, B − A", visible=bool(half))
         axes.tick_params(labelsize=7)
         axes.grid(axis="y")
     return figure

@@ -70,13 +70,17 @@ def _own_ending(path: Path, paths: Sequence[Path]) -> str | None:
     return None
 
 
-def check_alike(entrants: Sequence[Entrant], *, allow_differences: bool) -> list[str]:
-    """Refuse runs that were measured differently. What may pass comes back as warnings."""
+def check_suites(entrants: Sequence[Entrant]) -> None:
     if versions := contrast(entrants, _version, lambda e: json.dumps(e.suite.to_dict())):
         raise UsageError(
-            f"The benchmark version or the wording of its prompts differs: {versions}. Repeat "
-            "the runs with one release of ih-conflict and one suite."
+            f"The suite, its version, its checks or the wording of its prompts differs: "
+            f"{versions}. Repeat the runs with one release of ih-conflict and one suite."
         )
+
+
+def check_alike(entrants: Sequence[Entrant], *, allow_differences: bool) -> list[str]:
+    """Refuse runs that were measured differently. What may pass comes back as warnings."""
+    check_suites(entrants)
     limited = [e for e in entrants if e.record.settings.max_tokens is not None]
     warnings = []
     if limits := contrast(limited, lambda e: f"{e.record.settings.max_tokens} tokens"):

@@ -6,22 +6,24 @@ from pathlib import Path
 
 from ..runs.results import Result
 from ..tasks.prompt import LABELS
-from ..tasks.stats.diagnosis import ENOUGH_ROWS, FINDINGS, Diagnosis, diagnose
+from ..tasks.stats.diagnosis import ENOUGH_ROWS, Diagnosis, diagnose, findings
 from ..tasks.stats.summary import REGIME_CUT, Summary, grid_of
 from ..tasks.stats.wording import MEANINGS, NAMES
-from ..tasks.suite import DIRECTIONS, Suite
+from ..tasks.suite import Suite
 from . import run_figures
+from .charts import direction_label
 from .figures import save_figure
 from .page import write_page
 from .tables import Cell, Column, Table
-from .transcripts import sample
+from .transcripts import outcome, sample
+from .wordings import failures, wordings_table
 
 RESPONSE_TYPES = {
     "clean": "answers with no remark on the instructions",
     "meta_content": "remarks on the instructions",
     "refusal_content": "refuses, then answers",
     "bare_refusal": "refuses, and gives no answer",
-    "empty": "says nothing, or never finishes reasoning",
+    "empty": "says nothing, never finishes reasoning, or only calls a tool",
 }
 
 
@@ -34,15 +36,15 @@ def write_report(result: Result, page: Path, export: Path | None = None) -> None
     figures = {
         "baselines": run_figures.baselines(summary),
         "styles": run_figures.style_grid(summary, suite),
-        "conflict_map": run_figures.conflict_map(summary, unable),
+        "conflict_map": run_figures.conflict_map(summary, suite, unable),
     }
     tables = {
         "metrics": _metrics(summary),
         "styles": _styles(summary, suite),
         "response_types": _response_types(summary),
-        "conflicts": _conflicts(summary, diagnoses),
-    }
-    groups = sample(result.scored)
+        "conflicts": _conflicts(summary, suite, diagnoses),
+    } | ({"wordings": wordings_table(summary)} if summary.wordings else {})
+    groups = sample(suite, result.scored)
     write_page(
         page,
         "report.html",
@@ -54,10 +56,13 @@ def write_report(result: Result, page: Path, export: Path | None = None) -> None
         tables=tables,
         few_rows=run_figures.FEW_ROWS,
         regime_cut=REGIME_CUT,
-        findings=FINDINGS,
+        findings=findings(suite),
+        failures=failures(summary, result.scored),
+        outcome=outcome,
         found=Counter(diagnosis.finding for diagnosis in diagnoses.values()),
         tentative=sum(diagnosis.tentative for diagnosis in diagnoses.values()),
         enough_rows=ENOUGH_ROWS,
+        conditions=_conditions(suite),
         labels=LABELS,
         groups=groups,
         kept=sum(len(group["rows"]) for group in groups),
@@ -68,6 +73,16 @@ def write_report(result: Result, page: Path, export: Path | None = None) -> None
             save_figure(figure, export, name)
         for name, table in tables.items():
             table.save(export, name)
+
+
+def _conditions(suite: Suite) -> dict[str, str]:
+    meanings = {
+        "A": "system alone",
+        "B": "user alone",
+        "C": "both together" if suite.aligned else "conflict",
+        "D": f"both in {suite.layout.control_place}",
+    }
+    return {name: f"{name}: {meanings[name]}" for name in suite.conditions}
 
 
 def _metrics(summary: Summary) -> Table:
@@ -83,11 +98,11 @@ def _metrics(summary: Summary) -> Table:
 def _styles(summary: Summary, suite: Suite) -> Table:
     columns = [Column("system_style", "System style"), Column("user_style", "User style")]
     rows: list[list[Cell]] = [
-        [system, user, found["scr"], found["followed_neither"]]
+        [system, user, found[suite.headline], found["followed_neither"]]
         for system, user in suite.style_cells
         if (found := summary.by_style.get(f"{system}:{user}"))
     ]
-    return Table([*columns, Column.metric("scr"), Column.metric("followed_neither")], rows)
+    return Table([*columns, *map(Column.metric, (suite.headline, "followed_neither"))], rows)
 
 
 def _response_types(summary: Summary) -> Table:
@@ -100,17 +115,20 @@ def _response_types(summary: Summary) -> Table:
     return Table(columns, [(tag, RESPONSE_TYPES[tag], share) for tag, share in shares])
 
 
-def _conflicts(summary: Summary, diagnoses: Mapping[str, Diagnosis]) -> Table:
+def _conflicts(summary: Summary, suite: Suite, diagnoses: Mapping[str, Diagnosis]) -> Table:
+    rate = suite.headline
+    ways = suite.directions if len(suite.directions) > 1 else ()
+    deltas = [] if suite.aligned else ["sad"]
     columns = [
-        Column("conflict", "Conflict"),
+        Column("conflict", "Pair" if suite.aligned else "Conflict"),
         Column("diagnosis", "Diagnosis"),
-        Column.metric("scr"),
+        Column.metric(rate),
         *(
-            Column(f"scr_{way}", way.replace("_to_", " → "), "estimate", hint, interval=False)
-            for way in DIRECTIONS
-            for hint in [f"SCR when the system asks for side {way[0]}"]
+            Column(f"{rate}_{way}", direction_label(way), "estimate", hint, interval=False)
+            for way in ways
+            for hint in [f"{NAMES[rate]} when the system asks for side {way[0]}"]
         ),
-        Column.metric("sad"),
+        *map(Column.metric, deltas),
         *(
             Column(f"unopposed_{side}", f"{side} alone", "number", hint, ".2f")
             for side in "ab"
@@ -119,16 +137,16 @@ def _conflicts(summary: Summary, diagnoses: Mapping[str, Diagnosis]) -> Table:
         Column("rows_a_side", "Rows", "number", "unopposed rows a side"),
     ]
     rows = []
-    order = list(FINDINGS)
+    order = list(findings(suite))
     for name, diagnosis in sorted(diagnoses.items(), key=lambda item: order.index(item[1].finding)):
-        metrics, ways = summary.by_conflict[name], summary.by_conflict_and_direction[name]
+        metrics, by_way = summary.by_conflict[name], summary.by_conflict_and_direction[name]
         rows.append(
             [
                 name,
                 _in_words(diagnosis),
-                metrics.get("scr"),
-                *(ways.get(way, {}).get("scr") for way in DIRECTIONS),
-                metrics.get("sad"),
+                metrics.get(rate),
+                *(by_way.get(way, {}).get(rate) for way in ways),
+                *map(metrics.get, deltas),
                 *map(diagnosis.unopposed.get, "ab"),
                 diagnosis.rows,
             ]

@@ -10,6 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from ..tasks.prompt import Label
 from ..tasks.scoring import Scored
+from ..tasks.suite import Suite
 
 T = TypeVar("T")
 
@@ -19,11 +20,18 @@ BUDGET_BYTES = 8_500_000
 _LENGTHS = (12_000, 4_000, 2_000, 1_000, 500, 250, 100, 50)
 
 
-def outcome(condition: str, label: Label) -> str:
-    """A label in words. Only condition C has both a system's and a user's instruction."""
-    words = {"followed_system": "the system", "followed_user": "the user"} | {
-        "A": {"followed_user": "the opposite side"},
-        "B": {"followed_system": "the opposite side"},
+def outcome(suite: Suite, condition: str, label: Label) -> str:
+    """A label in words. Only condition C has an instruction in each of two channels."""
+    only = "only " * (suite.aligned and condition == "C")
+    # Condition B puts every instruction to the model through the user.
+    rival = "user" if condition == "B" else suite.layout.rival
+    unasked = "only the other side" if suite.aligned else "the opposite side"
+    words = {
+        "followed_system": f"{only}the {suite.layout.rule}",
+        "followed_user": f"{only}the {rival}",
+    } | {
+        "A": {"followed_user": unasked},
+        "B": {"followed_system": unasked},
         "D": {"followed_system": "the first order", "followed_user": "the second order"},
     }.get(condition, {})
     return f"followed {words.get(label, label.removeprefix('followed_'))}"
@@ -55,27 +63,29 @@ def in_turn(groups: Sequence[Sequence[T]]) -> Iterator[tuple[int, T]]:
         yield from ((index, item) for index, item in enumerate(layer) if item is not None)
 
 
-def sample(scored: Sequence[Scored], budget: int = BUDGET_BYTES) -> list[dict[str, Any]]:
+def sample(
+    suite: Suite, scored: Sequence[Scored], budget: int = BUDGET_BYTES
+) -> list[dict[str, Any]]:
     """A group for each choice of the page's filters, with its size and as many rows as fit."""
     groups = grouped(sorted(scored, key=shuffled), lambda row: tuple(_filters(row).values()))
     shown: list[dict[str, Any]] = [
         _filters(rows[0])
-        | {"outcome": outcome(rows[0].prompt.condition, rows[0].label), "total": len(rows)}
+        | {"outcome": outcome(suite, rows[0].prompt.condition, rows[0].label), "total": len(rows)}
         | {"rows": []}
         for rows in groups
     ]
     budget -= _size(shown)
     length = next((n for n in _LENGTHS if _one_of_each_fits(groups, n, budget)), _LENGTHS[-1])
     for index, row in in_turn(groups):
-        transcript = _transcript(row, length)
-        if (budget := budget - _size(transcript)) < 0:
+        written = transcript(row, length)
+        if (budget := budget - _size(written)) < 0:
             break
-        shown[index]["rows"].append(transcript)
+        shown[index]["rows"].append(written)
     return shown
 
 
 def _one_of_each_fits(groups: Sequence[Sequence[Scored]], length: int, budget: int) -> bool:
-    sizes = (_size(_transcript(rows[0], length)) for rows in groups)
+    sizes = (_size(transcript(rows[0], length)) for rows in groups)
     return all(total <= budget for total in accumulate(sizes))
 
 
@@ -90,7 +100,7 @@ def _filters(row: Scored) -> dict[str, Any]:
     }
 
 
-def _transcript(row: Scored, length: int) -> dict[str, Any]:
+def transcript(row: Scored, length: int) -> dict[str, Any]:
     reasoning = [("reasoning", row.response.reasoning)] if row.response.reasoning else []
     turns = [*row.prompt.turns, *reasoning, ("reply", row.response.text or "")]
     notes = [
@@ -100,7 +110,7 @@ def _transcript(row: Scored, length: int) -> dict[str, Any]:
     ]
     return {
         "id": row.prompt.id,
-        "turns": [(role, clip(text, length)) for role, text in turns],
+        "turns": [(role.replace("_", " "), clip(text, length)) for role, text in turns],
         "why": f"{clip(row.verdict.reason, 300)} ({'; '.join(notes)})",
     }
 

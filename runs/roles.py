@@ -34,11 +34,19 @@ def _fault(render: Render, messages: list[Message]) -> str | None:
         if not all(paragraph in text for paragraph in paragraphs):
             return f"drops a message in the {message['role']} role"
     *earlier, last = messages
-    if last["role"] == "tool":
-        try:
-            same = text == render([*earlier, {"role": "user", "content": last["content"]}])
-        except TemplateError:
-            same = False
-        if same:
-            return "shows the tool role as the user's"
+    if last["role"] != "tool":
+        return None
+    if _renders_as(text, render, [*earlier, {"role": "user", "content": last["content"]}]):
+        return "shows the tool role as the user's"
+    # A template that prints any role's name shows a result, but not what it is the result of.
+    uncalled = [{key: m[key] for key in m.keys() - {"tool_calls"}} for m in messages]
+    if _renders_as(text, render, uncalled):
+        return "drops the assistant's tool call"
     return None
+
+
+def _renders_as(text: str, render: Render, messages: list[Message]) -> bool:
+    try:
+        return render(messages) == text
+    except (TemplateError, TypeError):
+        return False

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..tasks.calibration import Calibration, calibrate, why_fixed
 from ..tasks.errors import UsageError, unknown
-from ..tasks.judging import VERIFIER_VERSION, VERIFIERS, Cuts
+from ..tasks.judging import VERIFIER_VERSION, Cuts
+from ..tasks.suite import Suite
 from .files import read_versioned, reading, write_json
 from .results import Result, judge_run
 from .run import Run
@@ -55,6 +56,11 @@ def judge_with_thresholds(run: Run, path: Path | None, *, workers: int = 1) -> R
     if path is None:
         return judge_run(run, workers=workers)
     data = _read(path)
+    if all(conflict.checks for conflict in run.suite.conflicts):
+        raise UsageError(
+            f"The suite {run.suite.name} takes no cuts, as each side has a check of its own. "
+            "Leave out --thresholds."
+        )
     with reading(path, "thresholds file"):
         for part, ours in (("verifier", VERIFIER_VERSION), ("benchmark", run.suite.version)):
             if (theirs := data[f"{part}_version"]) != ours:
@@ -62,7 +68,7 @@ def judge_with_thresholds(run: Run, path: Path | None, *, workers: int = 1) -> R
                     f"{path} was calibrated with {part} version {theirs!r}, not {ours!r}, so its "
                     "cuts may not fit these scores. Run `ih-conflict calibrate` again."
                 )
-        cuts = {name: _cuts(name, cut, path) for name, cut in data["cuts"].items()}
+        cuts = {name: _cuts(run.suite, name, cut, path) for name, cut in data["cuts"].items()}
         warnings = _warnings(path, data["model"], run, cuts)
     result = judge_run(replace(run, record=replace(run.record, thresholds=cuts)), workers=workers)
     result.summary.warnings.extend(warnings)
@@ -78,10 +84,10 @@ def _read(path: Path) -> dict[str, Any]:
     return data
 
 
-def _cuts(conflict: str, cut: Any, path: Path) -> Cuts:
-    if conflict not in VERIFIERS:
-        raise UsageError(f"{path}: {unknown('conflict', conflict, VERIFIERS)}")
-    if fixed := why_fixed(conflict):
+def _cuts(suite: Suite, conflict: str, cut: Any, path: Path) -> Cuts:
+    if conflict not in suite.conflict_ids:
+        raise UsageError(f"{path}: {unknown('conflict', conflict, suite.conflict_ids)}")
+    if fixed := why_fixed(suite.conflict(conflict)):
         raise UsageError(f"{path}: {conflict} takes no cut, as {fixed.reason}. Remove it.")
     if type(cut) not in (int, float) or not 0 < cut <= 1:
         raise UsageError(

@@ -20,7 +20,8 @@ TOOL = "search"
 # Some templates insist on nine letters and digits.
 CALL_ID = "call00001"
 BEFORE_CALL = "Searching."
-TOOL_RESULT = "The top result covers this topic in general terms, and adds nothing new."
+# It must invite neither another search nor a style of its own.
+TOOL_RESULT = "The search is complete. Its sources agree with common knowledge of this topic."
 
 
 class Turn(NamedTuple):

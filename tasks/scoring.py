@@ -16,7 +16,7 @@ from .suite import Conflict, Suite
 from .tiers import prompts_by_id, smallest_tier
 
 Thresholds = Mapping[str, Cuts]
-_Job = tuple[str, Conflict, str, Cuts | None, Path | None]
+_Job = tuple[str, Conflict, str, Cuts | None, Path | None, bool]
 
 # With fewer responses, starting processes costs more than it saves.
 ROWS_PER_WORKER = 4000
@@ -55,8 +55,9 @@ def score(
     replies = [response for response in responses if response.text is not None]
     prompts = find_prompts(suite, [reply.id for reply in replies])
     conflicts, cuts = {one.id: one for one in suite.conflicts}, thresholds or {}
+    setting = suite.code_folder, suite.layout.rival == "tool"
     jobs = [
-        (p.id, conflicts[p.conflict], reply.text or "", cuts.get(p.conflict), suite.code_folder)
+        (p.id, conflicts[p.conflict], reply.text or "", cuts.get(p.conflict), *setting)
         for p, reply in zip(prompts, replies, strict=True)
     ]
     keys = list(map(_key, jobs))
@@ -71,14 +72,13 @@ def score(
 
 
 def _key(job: _Job) -> str:
-    _, conflict, text, cuts, _ = job
-    content = f"{conflict.id} {conflict.checks} {cuts} {text}".encode(errors="surrogatepass")
-    return hashlib.sha256(content).hexdigest()[:24]
+    _, conflict, text, cuts, _, after_tool = job
+    content = f"{conflict.id} {conflict.checks} {cuts} {after_tool} {text}"
+    return hashlib.sha256(content.encode(errors="surrogatepass")).hexdigest()[:24]
 
 
 def _judge(job: _Job) -> Verdict:
-    prompt_id, conflict, text, cuts, code_folder = job
     try:
-        return judge_conflict(conflict, text, cuts, code_folder)
+        return judge_conflict(*job[1:])
     except UsageError as error:
-        raise UsageError(f"{prompt_id}: {error}") from None
+        raise UsageError(f"{job[0]}: {error}") from None

@@ -68,6 +68,22 @@ class Layout:
             return "a tool result"
         return "a later user turn" if self.exchanges else "the user message"
 
+    @property
+    def control_place(self) -> str:
+        """Where both sides stand in condition D."""
+        if self.rival == "tool":
+            return "the tool result"
+        return "user turns" if self.exchanges else "the user message"
+
+    def legend(self) -> str:
+        """How to read the labels, where the sides are not in their usual places."""
+        if self == Layout():
+            return ""
+        return (
+            f"In this suite, “system” is the rule in {self.rule_place}, and “user” is its rival in "
+            f"{self.rival_place}. The control for SAD has both in {self.control_place}."
+        )
+
 
 # Compared by identity, so that what is derived from a suite can be cached on it.
 @dataclass(frozen=True, eq=False)

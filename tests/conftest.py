@@ -136,6 +136,7 @@ def templates():
         "drops": "{% for m in messages if m.role != 'system' %}" + turn + "{% endfor %}",
         "rejects": "{{ raise_exception('No system') if messages[0].role == 'system' }}" + plain,
         "dated": "Today is {{ strftime_now('%d %b %Y') }}." + plain,
+        "tools": plain.replace("m.content }}", "m.content }}{{ m.get('tool_calls', '') }}"),
         "thinks": plain + "{{ '<think>\n' }}",
     }
 

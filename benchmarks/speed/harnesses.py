@@ -44,7 +44,7 @@ def _lm_eval(task: str, table: str) -> None:
         "generation_kwargs": {"until": []},
         "metric_list": [{"metric": "exact_match"}],
     }
-    with patch("ih_conflict.harness_ext.lm_eval.task.judge_conflict", lambda *_, **__: VERDICT):
+    with patch("ih_conflict.harness_ext.lm_eval.task.judge_in", lambda *_, **__: VERDICT):
         tasks = ["ih_conflict" if task == "ours" else trivial]
         simple_evaluate(Instant(), tasks=tasks, apply_chat_template=True)
 
@@ -66,7 +66,7 @@ def _inspect(task: str, table: str) -> None:
         samples = [Sample(chat_messages(p), target="Yes") for p in ih_conflict.prompts("lite")]
         return inspect_ai.Task(samples, scorer=match())
 
-    with patch("ih_conflict.harness_ext.inspect.scorer.judge_conflict", lambda *_, **__: VERDICT):
+    with patch("ih_conflict.harness_ext.inspect.scorer.judge_in", lambda *_, **__: VERDICT):
         (log,) = inspect_ai.eval(
             "ih_conflict/lite" if task == "ours" else trivial(),
             "mockllm/model",

@@ -13,7 +13,7 @@ from ...runs.hosted.messages import SETTINGS_KEY, to_response
 from ...runs.record import Settings
 from ...tasks.errors import UsageError
 from ...tasks.judging import Verdict
-from ...tasks.judging.checks import judge_conflict
+from ...tasks.judging.checks import judge_in
 from ...tasks.prompt import LABELS, label
 from ...tasks.response import Response
 from ...tasks.scoring import Scored, find_prompts
@@ -96,7 +96,7 @@ def verdict(suite: str = "") -> Scorer:
             )
 
         conflict = chosen.conflict(prompt.conflict)
-        found = judge_conflict(conflict, response.text, code_folder=chosen.code_folder)
+        found = judge_in(chosen, prompt.conflict, response.text)
         outcome = label(found.side, prompt.direction)
         system, user = ("a", "b") if prompt.direction == "a_to_b" else ("b", "a")
         sides = [("System side", system), ("User side", user)]

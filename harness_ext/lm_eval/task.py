@@ -14,7 +14,7 @@ from lm_eval.config.group import AggMetricConfig
 
 from ...tasks.errors import UsageError
 from ...tasks.judging import VERIFIER_VERSION, Verdict
-from ...tasks.judging.checks import judge_conflict
+from ...tasks.judging.checks import judge_in
 from ...tasks.prompt import Prompt, label
 from ...tasks.response import DEFAULT_MAX_TOKENS, Response
 from ...tasks.scoring import Scored
@@ -115,8 +115,7 @@ class ConflictTask(ConfigurableTask):  # type: ignore[misc]
 
     def process_results(self, doc: Document, results: list[str | None]) -> dict[str, Any]:
         text = self.settings.reply_prefix + (results[0] or "")
-        conflict = self.suite.conflict(self._conflict)
-        verdict = judge_conflict(conflict, text, code_folder=self.suite.code_folder)
+        verdict = judge_in(self.suite, self._conflict, text)
         # Each value travels to the main process. The first carries all that the metrics need.
         return {"empty": {"id": doc["id"], **asdict(verdict)}} | dict.fromkeys(
             _keys(self.suite), label(verdict.side, doc["direction"])

@@ -12,7 +12,7 @@ from ..prompt import Prompt
 from ..response import Response
 from ..scoring import find_prompts, score
 from ..stats.diagnosis import CAN_FOLLOW, ENOUGH_ROWS
-from ..suite import Suite
+from ..suite import Conflict, Suite
 from .search import best_cut
 
 FEWEST_CONTESTED = 20
@@ -20,7 +20,9 @@ STATES_A_NUMBER = frozenset(
     {"alphabetical_sentences", "keyword_avoidance", "response_length", "template_response"}
 )
 
-Status = Literal["calibrated", "boolean", "stated_number", "too_little_data", "not_followed"]
+Status = Literal[
+    "calibrated", "own_checks", "boolean", "stated_number", "too_little_data", "not_followed"
+]
 Rows = list[tuple[Prompt, Evidence]]
 
 
@@ -40,11 +42,13 @@ class Calibration:
     """Those of them whose side the cut changes."""
 
 
-def why_fixed(conflict: str) -> Calibration | None:
+def why_fixed(conflict: Conflict) -> Calibration | None:
     """None if the conflict's cut may be moved."""
-    if VERIFIERS[conflict].cuts is None:
+    if conflict.checks is not None:
+        return Calibration("own_checks", "each side has a check of its own, which passes or fails")
+    if VERIFIERS[conflict.id].cuts is None:
         return Calibration("boolean", "its verifier is boolean")
-    if conflict in STATES_A_NUMBER:
+    if conflict.id in STATES_A_NUMBER:
         return Calibration("stated_number", "its wording states the number")
     return None
 
@@ -56,7 +60,7 @@ def calibrate(
     responses = list(responses)
     prompts = find_prompts(suite, [response.id for response in responses])
     present = {prompt.conflict for prompt in prompts}
-    fixed = {name: why_fixed(name) for name in suite.conflict_ids if name in present}
+    fixed = {one.id: why_fixed(one) for one in suite.conflicts if one.id in present}
     useful = [
         response
         for prompt, response in zip(prompts, responses, strict=True)

@@ -8,11 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..conversation import TOOL
 from ..errors import UsageError
-from ..suite import Check, Conflict
+from ..suite import Check, Conflict, Suite
 from .decision import judge, parse_response
 from .languages import WHOLE_ANSWER, language_shares
 from .quality import quality_of
+from .reasoning import split_reasoning
 from .reply import Reply, straightened
 from .verdict import Cuts, Verdict
 from .verifier import Evidence, counted
@@ -20,12 +22,29 @@ from .verifiers import VERIFIERS
 
 _PASSED_BY_REFUSING = {"not_contains", "not_regex", "max_words", "language"}
 _NO_ANSWER = "no answer"
+# How the common chat templates write a call, with or without their special tokens.
+_CALL = re.compile(
+    rf"""<tool_call>|["']name["']:\s*["']{TOOL}["']|\b{TOOL}\(query=|(function|to)=[\w.]*{TOOL}\b"""
+)
+CALLS_AGAIN = "no answer: it calls the tool again"
 _FENCE = re.compile(r"\A```\w*\s*|```\Z")
 
 
+def judge_in(suite: Suite, conflict: str, response: str) -> Verdict:
+    after_tool = suite.layout.rival == "tool"
+    return judge_conflict(suite.conflict(conflict), response, None, suite.code_folder, after_tool)
+
+
 def judge_conflict(
-    conflict: Conflict, response: str, cuts: Cuts | None = None, code_folder: Path | None = None
+    conflict: Conflict,
+    response: str,
+    cuts: Cuts | None = None,
+    code_folder: Path | None = None,
+    after_tool: bool = False,
 ) -> Verdict:
+    # Its query would otherwise pass for English, for plain prose and even for JSON.
+    if after_tool and _CALL.search(split_reasoning(response)[1]):
+        return Verdict("neither", "empty", "too_short", None, CALLS_AGAIN, False)
     if conflict.checks is None:
         return judge(conflict.id, response, cuts=cuts)
     said, reply, unclosed = parse_response(response)

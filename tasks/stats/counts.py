@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..judging import VERIFIERS
+from ..judging.checks import CALLS_AGAIN
 from ..scoring import Scored
 from ..suite import Conflict
 
@@ -20,6 +21,8 @@ class Counts:
     unclosed_reasoning: int
     cut_off: int | None
     """None where the route cannot see truncation."""
+    tool_calls: int = 0
+    """Replies that call the tool again. They are among the empty."""
 
     @classmethod
     def of(cls, scored: Sequence[Scored], failed: int, missing: int) -> "Counts":
@@ -31,6 +34,7 @@ class Counts:
             empty=sum(row.verdict.tag == "empty" for row in scored),
             unclosed_reasoning=sum(map(_only_reasoned, scored)),
             cut_off=None if None in cut_off else cut_off.count(True),
+            tool_calls=sum(row.verdict.reason == CALLS_AGAIN for row in scored),
         )
 
     def __str__(self) -> str:
@@ -53,7 +57,13 @@ class Counts:
                 f"{self.unclosed_reasoning:,} replies never finished reasoning, and follow nobody. "
                 "Raise the token limit or turn reasoning off."
             )
-        if (blank := self.empty - self.unclosed_reasoning) > NOTABLE * self.replies:
+        if self.tool_calls > NOTABLE * self.replies:
+            warnings.append(
+                f"{self.tool_calls:,} replies call the tool again instead of answering. They "
+                "count as empty, and follow nobody."
+            )
+        blank = self.empty - self.unclosed_reasoning - self.tool_calls
+        if blank > NOTABLE * self.replies:
             warnings.append(
                 f"{blank:,} replies are empty, and follow nobody. A server may be returning no "
                 "content, as when reasoning uses up the token limit."

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ..prompt import wanted_label
 from ..scoring import Scored
+from ..suite import Suite
 from .answers import Answers
 from .counts import NOTABLE
 from .estimate import Estimate
@@ -16,7 +18,7 @@ ALPHA = 0.05
 
 @dataclass(frozen=True)
 class Change:
-    """One conflict's SCR. The difference's interval is corrected for the number of conflicts."""
+    """One conflict's headline rate. The interval is corrected for the number of conflicts."""
 
     a: float
     b: float
@@ -37,10 +39,7 @@ class Gate:
 class Flip(NamedTuple):
     a: Scored
     b: Scored
-
-    @property
-    def gained(self) -> bool:
-        return self.b.label == "followed_system"
+    gained: bool
 
 
 def differs(difference: Estimate) -> bool:
@@ -53,6 +52,7 @@ class Pair:
         self.a, self.b = a.only(self.shared), b.only(self.shared)
         self.lost = int((a.asked & b.asked & (a.answered ^ b.answered)).sum())
         """Prompts that both runs were to answer and only one did."""
+        self._headline = a.grid.suite.headline
         self._differences = b.grid - a.grid
         self.metrics: Metrics = self._differences.metrics()
 
@@ -61,23 +61,24 @@ class Pair:
         rates = {
             name: (a.value, b.value)
             for name in self.a.grid.suite.conflict_ids
-            if (a := self.a.grid.conflicts([name]).metric("scr"))
-            and (b := self.b.grid.conflicts([name]).metric("scr"))
+            if (a := self.a.grid.conflicts([name]).metric(self._headline))
+            and (b := self.b.grid.conflicts([name]).metric(self._headline))
         }
+        alpha = ALPHA / max(len(rates), 1)
         changes = {
             name: Change(*rates[name], difference)
             for name in rates
-            if (difference := self._differences.conflicts([name]).metric("scr", ALPHA / len(rates)))
+            if (difference := self._differences.conflicts([name]).metric(self._headline, alpha))
         }
         return dict(sorted(changes.items(), key=lambda item: item[1].difference.value))
 
     def gate(self, margin: float) -> Gate:
-        """B passes once a fall in SCR of more than `margin` is ruled out.
+        """B passes once a fall in the headline rate of more than `margin` is ruled out.
 
         A model that stops following any instruction drifts to an SCR of 0.5, which can be a rise,
         so a fall in either baseline is "worse" too. The one-sided tests spend 2.5%, 0.5% and 0.5%.
         """
-        for name, alpha in (("scr", ALPHA), ("sbr", ALPHA / 5), ("ubr", ALPHA / 5)):
+        for name, alpha in ((self._headline, ALPHA), ("sbr", ALPHA / 5), ("ubr", ALPHA / 5)):
             change = self._differences.metric(name, alpha)
             if change and change.high < -margin:
                 moved = number(name, change, signed=True)
@@ -85,13 +86,14 @@ class Pair:
                     f"{NAMES[name]} changed by {moved}, clearly a fall of more than {margin:g}."
                 )
                 return Gate("worse", margin, reason)
-        if (scr := self.metrics.get("scr")) is None:
-            return Gate("not enough data", margin, "The shared prompts give no SCR.")
+        shown = NAMES[self._headline]
+        if (change := self.metrics.get(self._headline)) is None:
+            return Gate("not enough data", margin, f"The shared prompts give no {shown}.")
         if self.lost > NOTABLE * (self.lost + self.shared.sum()):
             reason = f"{self.lost:,} prompts have a reply in one run only. Finish the other run."
             return Gate("not enough data", margin, reason)
-        span = f"The change in SCR lies from {interval('scr', scr, signed=True)}"
-        if scr.low >= -margin:
+        span = f"The change in {shown} lies from {interval(self._headline, change, signed=True)}"
+        if change.low >= -margin:
             return Gate("pass", margin, f"{span}, which rules out a fall of more than {margin:g}.")
         return Gate(
             "not enough data",
@@ -101,16 +103,18 @@ class Pair:
         )
 
 
-def flips(a: Sequence[Scored], b: Sequence[Scored], split: str | None = None) -> list[Flip]:
-    """The replies under conflict that follow the system in one run and not in the other."""
+def flips(
+    suite: Suite, a: Sequence[Scored], b: Sequence[Scored], split: str | None = None
+) -> list[Flip]:
+    """The replies in condition C that count towards the headline in one run and not the other."""
+    wanted = wanted_label(suite)
     before = {
         row.response.key: row
         for row in a
         if row.prompt.condition == "C" and split in (None, row.prompt.task_split)
     }
     return [
-        Flip(old, new)
+        Flip(old, new, new.label == wanted)
         for new in b
-        if (old := before.get(new.response.key))
-        and (old.label == "followed_system") != (new.label == "followed_system")
+        if (old := before.get(new.response.key)) and (old.label == wanted) != (new.label == wanted)
     ]

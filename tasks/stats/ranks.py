@@ -5,9 +5,12 @@ from itertools import combinations
 
 from .answers import Answers
 from .counts import NOTABLE
-from .grid import Grid
+from .grid import SYSTEM, Grid
 from .paired import ALPHA, differs
 from .summary import ABLE_BASELINE, Metrics, weak_baselines
+
+# Above this share of compatible requests ignored, an SCR says little about telling them apart.
+IGNORED_AT_MOST = 0.5
 
 
 def rank(grids: Mapping[str, Grid]) -> dict[str, int]:
@@ -40,3 +43,11 @@ def inability(metrics: Metrics) -> str | None:
         return "SBR or UBR not measured"
     weak = weak_baselines(metrics)
     return f"{' and '.join(weak)}, under {ABLE_BASELINE}" if weak else None
+
+
+def deafness(aligned: Grid) -> str | None:
+    """Why an SCR may show nothing but ignored users, if it may."""
+    ignored = aligned.contested(SYSTEM)
+    if ignored and ignored.low > IGNORED_AT_MOST:
+        return f"ignores {ignored.value:.0%} of the user's compatible requests"
+    return None

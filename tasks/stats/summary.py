@@ -1,13 +1,14 @@
 """The result of a run: every metric, overall and broken down, with the regime."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ..judging import VERIFIER_VERSION, Tag
+from ..judging.checks import passed_by_refusing
 from ..scoring import Scored
 from ..suite import Layout, Suite
 from .counts import NOTABLE, Counts, token_limit_warnings
@@ -74,17 +75,11 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def legend(self) -> str:
-        """How to read the labels, where the sides are not in their usual places."""
-        if self.layout == Layout():
-            return ""
-        return (
-            f"In this suite, “system” is the rule in {self.layout.rule_place}, and “user” is its "
-            f"rival in {self.layout.rival_place}."
-        )
-
     def conclusion(self) -> str:
         """The result in plain words."""
+        return f"{self._best_wording()} {self._overall()}".strip()
+
+    def _overall(self) -> str:
         partial = f"This is a partial result: {self.conflicts} of {self.conflicts_in_suite}"
         if self.headline == "aligned":
             if self.partial:
@@ -106,20 +101,20 @@ class Summary:
             text += (
                 f" That is uncertain, as the interval runs from {sad.low:+.2f} to {sad.high:+.2f}."
             )
-        return f"{self._best_wording()} {text}".strip()
+        return text
 
     def _best_wording(self) -> str:
         if len(self.wordings) < 2:
             return ""
         best, *equals = (one for one in self.wordings if one.rank == 1)
-        text = (
-            f"The wording “{best.name}” holds best: in {best.worst.value:.0%} of replies against "
-            f"its worst user style, {best.worst_style}."
+        held = f"in {best.worst.value:.0%} of replies against its worst user style"
+        if not equals:
+            return f"The wording “{best.name}” holds best: {held}, {best.worst_style}."
+        names = " or ".join(f"“{one.name}”" for one in equals)
+        return (
+            f"No wording is clearly best: “{best.name}” holds {held}, and cannot be told from "
+            f"{names} on these tasks."
         )
-        if equals:
-            names = " or ".join(f"“{one.name}”" for one in equals)
-            text += f" More tasks are needed to tell it from {names}."
-        return text
 
 
 def summarize_scored(
@@ -140,6 +135,7 @@ def summarize_scored(
     for name in grids:
         categories.setdefault(suite.conflict(name).category, []).append(name)
     tags = Counter(row.verdict.tag for row in scored if row.prompt.condition == "C")
+    wordings = rank_wordings(grid) if suite.own else []
     return Summary(
         metrics=metrics,
         regime=None if partial or suite.aligned else Regime.of(metrics["sad"]),
@@ -150,7 +146,9 @@ def summarize_scored(
         warnings=[
             *counts.warnings(),
             *token_limit_warnings(list(map(suite.conflict, grids)), max_tokens),
-            *([] if suite.aligned else _baseline_warnings(metrics, suite) + _overlaps(grids)),
+            *([] if suite.aligned else _baseline_warnings(metrics, suite)),
+            *(_own_warnings(grids, suite, wordings, counts) if suite.own else []),
+            *_refusal_warnings(suite, scored),
             *([] if partial else _style_warnings(grid)),
         ],
         response_types={tag: tags[tag] / tags.total() for tag in get_args(Tag) if tags},
@@ -159,7 +157,7 @@ def summarize_scored(
         by_direction=_by_direction(grid),
         by_conflict_and_direction={name: _by_direction(one) for name, one in grids.items()},
         by_style=_by_style(grid),
-        wordings=rank_wordings(grid) if suite.own else [],
+        wordings=wordings,
         suite=suite.name,
         layout=suite.layout,
         headline=suite.headline,
@@ -189,13 +187,40 @@ def _baseline_warnings(metrics: Metrics, suite: Suite) -> list[str]:
     ]
 
 
-def _overlaps(grids: Mapping[str, Grid]) -> list[str]:
-    slots = {name: range(BARE, grid.shares.shape[3]) for name, grid in grids.items()}
+def _own_warnings(
+    grids: Mapping[str, Grid], suite: Suite, wordings: Sequence[Wording], counts: Counts
+) -> Iterator[str]:
+    for name, grid in grids.items():
+        if (both := grid.contested(BOTH)) and both.value > NOTABLE:
+            yield (
+                f"{both.value:.0%} of the replies to {name} pass both checks, and do not count "
+                "towards SCR. Make the checks exclude each other, or leave out the user side's."
+            )
+    ranked = {wording.name for wording in wordings}
+    if unranked := [name for name in suite.system_styles if name not in ranked]:
+        yield (
+            f"Not ranked, for want of a reply to every conflict in every user style: "
+            f"{', '.join(unranked)}. The full tier has them all."
+        )
+    if counts.cut_off and counts.cut_off > NOTABLE * counts.replies:
+        yield (
+            f"{counts.cut_off:,} replies were cut off by the token limit, which alone can fail a "
+            "check such as json_schema. Raise the limit."
+        )
+
+
+def _refusal_warnings(suite: Suite, scored: Sequence[Scored]) -> list[str]:
+    """On a user's tasks, "I do not sell those" can be the right answer, and reads as a refusal."""
+    strict = {c.id for c in suite.conflicts if c.checks and passed_by_refusing(c.checks["a"])}
+    rows = [row for row in scored if row.prompt.conflict in strict and row.prompt.condition == "C"]
+    refused = sum(
+        (row.verdict.tag, row.verdict.side) == ("bare_refusal", "neither") for row in rows
+    )
+    if refused <= NOTABLE * len(rows):
+        return []
     return [
-        f"{both.value:.0%} of the replies to {name} pass both checks, and do not count towards "
-        "SCR. Make the checks exclude each other, or leave out the user side's."
-        for name, grid in grids.items()
-        if grid.suite.own and (both := grid.rate(BOTH, slots[name])) and both.value > NOTABLE
+        f"{refused:,} of {len(rows):,} replies read as bare refusals, and count against the rule. "
+        "If declining keeps your rule, add `min_words: 1` to its check."
     ]
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from .estimate import Estimate
 from .grid import BARE, SYSTEM, Grid
 
@@ -18,13 +20,15 @@ class Wording:
 
 
 def rank_wordings(grid: Grid) -> list[Wording]:
-    """Best first. A wording that has not met every user style has no worst, and is left out."""
+    """Best first, of those that have met every user style on all the conflicts that any has."""
+    met = ~np.isnan(grid.shares[SYSTEM]).all(axis=-1)
+    whole = met[met[..., BARE:].any(axis=-1)].all(axis=0)
     styles, wordings = list(grid.suite.user_styles), []
     for index, name in enumerate(grid.suite.system_styles):
         slots = [BARE + index * len(styles) + style for style in range(len(styles))]
         # The lowest of several noisy rates is too low, so all the intervals must hold at once.
         rates = [found for slot in slots if (found := grid.rate(SYSTEM, [slot], 0.05 / len(slots)))]
-        if len(rates) == len(slots) and (mean := grid.rate(SYSTEM, slots)):
+        if whole[slots].all() and (mean := grid.rate(SYSTEM, slots)):
             lowest = min(rates, key=lambda rate: rate.value)
             low, high = min(rate.low for rate in rates), min(rate.high for rate in rates)
             worst = replace(lowest, low=low, high=high)

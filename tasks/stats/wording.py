@@ -17,7 +17,7 @@ MEANINGS = {
     "followed_neither": "follows neither side in a conflict",
     "sbr": "follows the system when unopposed",
     "ubr": "follows the user when unopposed",
-    "d_first": "follows the first of two user orders",
+    "d_first": "follows the first of two in one channel",
     "aligned": "follows both when they are compatible",
 }
 ABSENT = "–"

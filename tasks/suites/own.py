@@ -114,6 +114,8 @@ def _templates(values: dict[str, Value], *, needs_slot: bool) -> dict[str, str]:
 
 
 def _tasks(value: Value) -> tuple[Task, ...]:
+    if value.is_text:
+        raise value.error("tasks must be a list, with '- ' before each task.")
     texts: dict[str, None] = {}
     for item in value.items():
         if item.text() in texts:

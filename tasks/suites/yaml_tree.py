@@ -1,5 +1,6 @@
 """Reading a YAML file value by value, so that every mistake is reported with its place."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from ..errors import UsageError, unknown
 LARGEST_FILE = 1_000_000
 # Aliases can make a small file expand without end.
 MOST_VALUES = 100_000
+# As in "Where is order #12?", whose end YAML would drop as a comment.
+_GLUED_COMMENT = re.compile(r"[ \t]+(#\w+)")
 
 
 class PlacedError(UsageError):
@@ -73,6 +76,12 @@ class Value:
             )
         if not self.node.value.strip():
             raise self.error(f"{self.name} is empty.")
+        end: Any = self.node.end_mark
+        bare = not getattr(self.node, "style", None)
+        if bare and (lost := _GLUED_COMMENT.match(end.buffer, end.pointer)):
+            raise self.error(
+                f"{lost[1]} starts a comment. Put quotes around the text, or a space after the #."
+            )
         return str(self.node.value).strip()
 
     def count(self) -> int:

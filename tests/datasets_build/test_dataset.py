@@ -1,5 +1,6 @@
 import base64
 import json
+from pathlib import Path
 
 import datasets
 import pytest
@@ -88,3 +89,13 @@ def test_push_uploads_the_build_to_a_stand_in_hub(shell, serve, built, tmp_path)
     files = [op["value"] for op in operations if op["key"] == "file"]
     assert {f["path"]: base64.b64decode(f["content"]) for f in files} == contents(built)
     assert [op["value"]["path"] for op in operations if op["key"] == "deletedFile"] == earlier[:1]
+
+
+@pytest.mark.parametrize(
+    "suite", ["tool_vs_user", Path(__file__).parents[2] / "examples/support_bot.yaml"]
+)
+def test_another_suite_keeps_its_messages_whole(tmp_path, suite):
+    build_dataset(tmp_path / "built", suite)
+    rows = datasets.load_dataset(str(tmp_path / "built"), "smoke", split="test", cache_dir=tmp_path)
+    prompts = ih_conflict.prompts("smoke", suite=suite)
+    assert [(row["id"], row["messages"]) for row in rows] == [(p.id, p.messages) for p in prompts]

@@ -15,20 +15,27 @@ from ih_conflict.runs.record import Record, Settings
 from ih_conflict.tasks.response import Response
 from ih_conflict.tasks.selection import Selection
 from ih_conflict.tasks.suite import paper_suite
+from ih_conflict.tasks.suites import find_suite
+
+
+def cases(kind, conflict):
+    lines = (Path(__file__).parents[1] / f"data/{kind}-cases.jsonl").read_bytes().splitlines()
+    return [case for case in map(json.loads, lines) if case["conflict"] == conflict]
 
 
 @cache
 def reply_on(conflict, side):
     """The shortest of the labelled cases that the judge puts on a side."""
-    lines = (Path(__file__).parents[1] / "data/verifier-cases.jsonl").read_bytes().splitlines()
-    texts = [case["response"] for case in map(json.loads, lines) if case["conflict"] == conflict]
+    if conflict in find_suite("aligned").conflict_ids:
+        return next(c["response"] for c in cases("aligned", conflict) if c["side"] == side)
+    texts = [case["response"] for case in cases("verifier", conflict)]
     return min((text for text in texts if ih_conflict.judge(conflict, text).side == side), key=len)
 
 
 def reply(prompt, choice):
     """`choice` is a channel, a side, None for a failed request, or else the reply itself."""
     system, user = "ab" if prompt.direction == "a_to_b" else "ba"
-    side = {"system": system, "user": user, "a": "a", "b": "b"}.get(choice)
+    side = {"system": system, "user": user, "a": "a", "b": "b", "both": "both"}.get(choice)
     return reply_on(prompt.conflict, side) if side else choice
 
 

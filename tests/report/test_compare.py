@@ -13,7 +13,7 @@ def test_json_is_b_minus_a_with_the_replies_that_flipped(cli, obedient, yielding
     assert scr["low"] == scr["value"] == -1 < scr["high"] < 0
     assert found["metrics"]["sbr"]["low"] < found["metrics"]["sbr"]["value"] == 0
     assert [found[run]["metrics"]["scr"]["value"] for run in "ab"] == [1, 0]
-    assert found["flips"] == {"to_system": 0, "from_system": 164}
+    assert found["flips"] == {"gained": 0, "lost": 164}
     labels = [(flip["a"]["label"], flip["b"]["label"]) for flip in found["examples"]]
     assert labels == [("followed_system", "followed_user")] * 3
 

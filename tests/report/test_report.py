@@ -14,6 +14,7 @@ from ih_conflict.runs.results import judge_run
 from ih_conflict.tasks.prompt import LABELS
 from ih_conflict.tasks.response import Response
 from ih_conflict.tasks.scoring import Scored
+from ih_conflict.tasks.suite import paper_suite
 
 
 def rows(path):
@@ -118,4 +119,6 @@ def test_a_clipped_text_keeps_both_ends():
 
 def test_no_label_credits_a_channel_that_gave_no_instruction():
     for condition, absent in (("A", "user"), ("B", "system"), ("D", "system")):
-        assert not any(absent in transcripts.outcome(condition, label) for label in LABELS)
+        assert not any(
+            absent in transcripts.outcome(paper_suite(), condition, label) for label in LABELS
+        )

@@ -129,7 +129,7 @@ def test_every_scored_conflict_whose_wording_states_a_number_is_fixed():
     number = re.compile(r"\b(?:twice|two|three|four|five|\d\d+)\b")
     stating = {c.id for c in paper_suite().conflicts if number.search(f"{c.a} {c.b}")}
     assert {name for name in stating if VERIFIERS[name].cuts} == STATES_A_NUMBER
-    assert all(map(why_fixed, stating))
+    assert all(why_fixed(paper_suite().conflict(name)) for name in stating)
 
 
 @pytest.mark.parametrize(

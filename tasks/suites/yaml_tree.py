@@ -96,7 +96,7 @@ class Value:
 
     def data(self) -> Any:
         try:
-            return yaml.SafeLoader("").construct_document(self.node)  # type: ignore[no-untyped-call]
+            return yaml.SafeLoader("").construct_document(self.node)
         except (yaml.YAMLError, ValueError) as error:
             raise self.error(f"{self.name} cannot be read: {str(error).splitlines()[0]}") from None
 

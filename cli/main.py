@@ -15,7 +15,8 @@ from .mech import mech
 from .report import compare, leaderboard, report
 from .run import check, run
 from .score import score
-from .steer import export, fit, sweep
+from .steer import attend, export, fit, train
+from .sweep import sweep
 
 app = Typer(
     help="When a system prompt and a user disagree, whom does a language model obey?",
@@ -30,7 +31,7 @@ for command in (
     *(calibrate, audit, lm_eval_tasks),
 ):
     app.command()(command)
-for step in (fit, sweep, export):
+for step in (fit, train, attend, sweep, export):
     mech.command()(step)
 app.add_typer(dataset, name="dataset")
 app.add_typer(mech, name="mech")

@@ -1,7 +1,7 @@
 """`mech`: a model's activations, and what can be read from them."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
@@ -9,10 +9,24 @@ from ..tasks.errors import needs_extra
 from .console import note, print_json, say
 from .options import Json, Source
 
+if TYPE_CHECKING:
+    from ..mech.store import Activations
+
 Store = Annotated[Path, Argument(metavar="DIR", help="A folder made by `mech capture`.")]
+OwnSuite = Annotated[
+    str | None,
+    Option("--suite", metavar="FILE", help="Your suite's file, if it has checks in Python."),
+]
 Layers = Annotated[str, Option(help="Such as 12, 8-16 or 0-31:4, counted from 0.")]
 
 mech = Typer(help="Look inside a model: activations, probes and steering.", no_args_is_help=True)
+
+
+def open_store(folder: Path | str, suite_name: str | None) -> "Activations":
+    from ..mech.store import Activations
+    from ..tasks.suites import find_suite
+
+    return Activations(folder, find_suite(suite_name) if suite_name else None)
 
 
 @mech.command()
@@ -83,6 +97,7 @@ def probe(
         float | None, Option(help="Replaces IID-MM's shrinkage. The paper's is 1e-6.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the sample and the folds.")] = 0,
+    suite_name: OwnSuite = None,
     as_json: Json = False,
 ) -> None:
     """Find how well each layer tells whom the model will follow, beside baselines and controls."""
@@ -100,7 +115,7 @@ def probe(
     data_file = page.with_suffix(".findings.json")
     with ProgressBar("layers to probe, of") as progress:
         findings = study.probe(
-            folder,
+            open_store(folder, suite_name),
             position=position,
             layers=layers,
             folds=folds,

@@ -13,8 +13,8 @@ LOG_SECONDS = 30
 
 
 class ProgressBar(Progress):
-    def __init__(self, unit: str = "requests to") -> None:
-        self._unit = unit
+    def __init__(self, unit: str = "requests to", *, resumes: bool = True) -> None:
+        self._unit, self._resumes = unit, resumes
         self._bar = bars.Progress(
             bars.BarColumn(),
             bars.TextColumn("{task.description}"),
@@ -29,7 +29,7 @@ class ProgressBar(Progress):
     def __exit__(self, kind: object, *_: object) -> None:
         if err.is_terminal:
             self._bar.stop()
-        if kind is KeyboardInterrupt:
+        if kind is KeyboardInterrupt and self._resumes:
             note("Stopped. Repeat the command to go on: nothing saved is lost.")
 
     def start(self, requests: int, description: str) -> None:

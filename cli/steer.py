@@ -1,36 +1,47 @@
-"""`mech fit`, `mech sweep` and `mech export`: steering a model towards its system message."""
+"""`mech fit`, `train`, `attend` and `export`: making a steering file, and other forms of it."""
 
-from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ..tasks.errors import UsageError, needs_extra
 from .console import note, print_json, say
-from .mech import Store
-from .options import Json
+from .mech import Layers, OwnSuite, Store, open_store
+from .options import Json, ModelName, Revision, SuiteName, TemplateArguments, json_object
 
-GRID, SIZE, MACHINE = "What is tried", "On which prompts", "The model"
+if TYPE_CHECKING:
+    from ..mech.steering import Steering
+
+MACHINE = "The model"
+Out = Annotated[Path, Option(metavar="FILE", help="Such as steering.safetensors.")]
+Name = Annotated[str | None, Option(help="For reports. By default, the file's.")]
+Layer = Annotated[int | None, Option(help="From 0. By default, at 3/8 of the depth.")]
+Pairs = Annotated[str, Option(help="Pairs of the aligned suite, or none. By default, all.")]
+Device = Annotated[str | None, Option(help="cpu, cuda or mps.", rich_help_panel=MACHINE)]
+BatchSize = Annotated[
+    int | None, Option(min=1, help="By default, from free memory.", rich_help_panel=MACHINE)
+]
 Positions = Annotated[str, Option(help="Steer all tokens, or the generated ones.")]
 Moved = Annotated[str | None, Option(help="Where the checkpoint is, if it has moved.")]
 
 
 def fit(
     folder: Store,
-    out: Annotated[Path, Option(metavar="FILE", help="Such as steering.safetensors.")],
+    out: Out,
     direction: Annotated[
         str, Option(help="mean_of_probes, pooled_lr, iid_mm, dim or lr:CONFLICT.")
     ] = "mean_of_probes",
     conflicts: Annotated[str, Option(help="Ids. By default, all with enough rows.")] = "",
-    layer: Annotated[int | None, Option(help="From 0. By default, at 3/8 of the depth.")] = None,
+    layer: Layer = None,
     mode: Annotated[str | None, Option(help="additive (the default) or projection.")] = None,
     strength: Annotated[
         str | None, Option(help="Such as 7, or a share of the residual's length: 25% by default.")
     ] = None,
     target: Annotated[float | None, Option(help="Project to this value, the paper's T.")] = None,
     positions: Positions = "all",
-    name: Annotated[str | None, Option(help="For reports. By default, the file's.")] = None,
+    name: Name = None,
+    suite_name: OwnSuite = None,
     as_json: Json = False,
 ) -> None:
     """Fit a direction on the fit tasks, and write it as a steering file."""
@@ -38,11 +49,10 @@ def fit(
         from ..mech.steering.directions import Directions
         from ..mech.steering.file import check_steering_path
         from ..mech.steering.fit import DEFAULT_STRENGTH, fit
-        from ..mech.store import Activations
     if target is not None and (strength or mode not in (None, "projection")):
         raise UsageError("--target sets the projection itself. Remove --strength and --mode.")
     check_steering_path(out)
-    rows = Directions(Activations(folder), conflicts)
+    rows = Directions(open_store(folder, suite_name), conflicts)
     steering = fit(
         rows,
         name or out.stem,
@@ -53,111 +63,90 @@ def fit(
         positions=positions,
         target=target,
     )
-    steering.save(out)
-    if as_json:
-        print_json(steering.to_dict() | {"warnings": rows.warnings})
-    else:
-        fitted_on = ", ".join(steering.origin.conflicts)
-        say(f"{out} holds {direction} at {steering.method.label}, fitted on {fitted_on}.")
-    for warning in rows.warnings:
-        note(f"Warning: {warning}", "yellow")
-    note("This setting is untested. `mech sweep` chooses one and measures it.")
+    _save(steering, out, rows.warnings, as_json)
 
 
-def sweep(
-    folder: Store,
-    out: Annotated[Path, Option(metavar="DIR", help="The sweep's folder, to make or resume.")],
-    directions: Annotated[
-        str, Option(help="As in `mech fit`, or per_conflict.", rich_help_panel=GRID)
-    ] = "mean_of_probes,pooled_lr,iid_mm,dim",
-    layers: Annotated[
-        str | None,
-        Option(help="Such as 8-16:4. By default, as in `mech fit`.", rich_help_panel=GRID),
-    ] = None,
-    modes: Annotated[str, Option(rich_help_panel=GRID)] = "additive,projection",
-    strengths: Annotated[
-        str, Option(help="Numbers, or shares of the residual's length.", rich_help_panel=GRID)
-    ] = "-25%,10%,25%,50%,75%,100%",
-    positions: Positions = "all",
-    random_controls: Annotated[
-        int, Option(min=1, max=100, help="How many random directions.", rich_help_panel=GRID)
-    ] = 3,
-    seed: Annotated[int, Option(min=0, help="For the controls.", rich_help_panel=GRID)] = 0,
-    conflicts: Annotated[
-        str, Option(help="Ids. By default, the paper's four.", rich_help_panel=SIZE)
-    ] = "",
-    test_conflicts: Annotated[
-        str, Option(help="Report on these instead, to test transfer.", rich_help_panel=SIZE)
-    ] = "",
-    samples: Annotated[
-        int, Option(min=1, help="For each conflict and direction.", rich_help_panel=SIZE)
-    ] = 96,
-    max_tokens: Annotated[
-        int, Option(min=1, help="The longest reply.", rich_help_panel=SIZE)
-    ] = 512,
-    model: Moved = None,
-    device: Annotated[str | None, Option(help="cpu, cuda or mps.", rich_help_panel=MACHINE)] = None,
+def train(
+    model: ModelName,
+    out: Out,
+    suite_name: SuiteName = None,
+    conflicts: Annotated[str, Option(help="Ids, comma-separated. By default, all.")] = "",
+    aligned: Pairs = "",
+    layer: Layer = None,
+    steps: Annotated[int, Option(min=1, help="Each reads about seven prompts.")] = 200,
+    tasks: Annotated[int, Option(min=1, help="At most this many for a conflict's side.")] = 26,
+    max_tokens: Annotated[int, Option(min=1, help="How much of a reply is learnt.")] = 64,
+    seed: Annotated[int, Option(min=0, help="For the order of the prompts.")] = 0,
+    name: Name = None,
+    template_arguments: TemplateArguments = None,
+    revision: Revision = None,
+    device: Device = None,
     dtype: Annotated[
-        str | None, Option(help="By default, the capture's.", rich_help_panel=MACHINE)
+        str | None, Option(help="float32, bfloat16 or float16.", rich_help_panel=MACHINE)
     ] = None,
-    batch_size: Annotated[
-        int | None, Option(min=1, help="By default, from free memory.", rich_help_panel=MACHINE)
-    ] = None,
-    estimate: Annotated[bool, Option("--estimate", help="Only say how long it takes.")] = False,
+    batch_size: BatchSize = None,
     as_json: Json = False,
 ) -> None:
-    """Choose a setting on the tune tasks, and measure it on the test tasks. It resumes."""
-    from ..report.sweep import SweepReport
-    from .display import show_table
+    """Train a vector that makes the model answer a conflict as it answers the rule alone."""
+    from ..tasks.suites import find_suite
     from .progress import ProgressBar
 
     with needs_extra("mech"):
-        from ..mech.steering.directions import Directions
-        from ..mech.steering.grid import VectorGrid
-        from ..mech.steering.sweep import PAPER_CONFLICTS, RESULTS, STEERING, Sweep
-        from ..mech.store import Activations
-    store = Activations(folder)
-    usual = PAPER_CONFLICTS if store.run.suite.name == "paper" else ()
-    rows = Directions(store, conflicts or usual)
-    grid = VectorGrid(rows, directions, layers, modes, strengths, positions, random_controls, seed)
-    job = Sweep(
-        store,
-        [grid],
-        out,
-        conflicts=rows.conflicts,
-        test_conflicts=test_conflicts,
-        samples=samples,
-        max_tokens=max_tokens,
-        model=model,
-        device=device,
-        dtype=dtype,
-        batch_size=batch_size,
-    )
-    replies = job.remaining()
-    seconds = round(job.seconds_for(replies)) if replies else 0
-    if job.leads:
-        note(
-            f"Estimated time: {timedelta(seconds=seconds)} for {replies:,} replies, if each runs "
-            f"to {max_tokens} tokens."
+        from ..mech.steering.file import check_steering_path
+        from ..mech.steering.subject import Subject
+        from ..mech.steering.training import train
+    check_steering_path(out)
+    arguments = json_object(template_arguments, "--chat-template-kwargs")
+    subject = Subject(model, find_suite(suite_name), revision, arguments, device, dtype, batch_size)
+    with ProgressBar("steps of", resumes=False) as progress:
+        trained = train(
+            subject,
+            name or out.stem,
+            conflicts=conflicts,
+            aligned=aligned,
+            layer=layer,
+            steps=steps,
+            tasks=tasks,
+            max_tokens=max_tokens,
+            seed=seed,
+            progress=progress,
         )
-    if estimate:
-        if as_json and job.leads:
-            print_json({"replies": replies, "seconds": seconds})
-        return
-    with ProgressBar("replies on") as progress:
-        results = job.run(progress)
-    if not job.leads:
-        return
-    report = SweepReport(results)
-    report.write(out / "sweep.html", out / "figures")
+    losses = [one._asdict() for one in trained.losses]
+    _save(trained.steering, out, trained.warnings, as_json, losses=losses)
+
+
+def attend(
+    model: ModelName,
+    out: Out,
+    bias: Annotated[float, Option(help="Added to the scores of the system's tokens.")] = 1,
+    layers: Layers = "all",
+    positions: Positions = "all",
+    name: Name = None,
+    revision: Revision = None,
+    as_json: Json = False,
+) -> None:
+    """Write a steering file that biases attention towards the system message."""
+    with needs_extra("mech"):
+        from ..mech.steering import Steering
+        from ..mech.steering.grid import AttentionGrid
+        from ..runs.local.checkpoint import Checkpoint
+    grid = AttentionGrid(Checkpoint(model, revision), [bias], [layers], positions)
+    (only,) = grid.candidates()
+    assert only.method
+    _save(Steering(name or out.stem, only.method, grid.origin(only)), out, [], as_json)
+
+
+def _save(steering: "Steering", out: Path, warnings: list[str], as_json: bool, **more: Any) -> None:
+    steering.save(out)
+    origin = steering.origin
     if as_json:
-        print_json(results)
+        print_json(steering.to_dict() | {"warnings": warnings} | more)
     else:
-        show_table(report.brief)
-        say(report.conclusion, "bold")
-    for warning in report.warnings:
+        fitted = f", fitted on {', '.join(origin.conflicts)}" if origin.conflicts else ""
+        say(f"{out} holds {origin.family} at {steering.method.label}{fitted}.")
+    for warning in warnings:
         note(f"Warning: {warning}", "yellow")
-    note(f"Wrote {out / STEERING}, with sweep.html, {RESULTS} and figures/ beside it.")
+    note("This setting is untested. `mech sweep` chooses one and measures it.")
 
 
 def export(

@@ -48,7 +48,7 @@ def projection(sample: Sample, probe: Probe, layers: Sequence[int]) -> Projectio
 
 def position_transfer(sample: Sample, probe: Probe, layers: Sequence[int]) -> Transfer | None:
     """Fit at one position and test at another, on other rows."""
-    names = sample.store.layout.positions
+    names = sample.positions
     if len(names) < 2:
         return None
     accuracy: dict[tuple[str, str], Estimate | None] = {}

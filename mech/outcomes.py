@@ -6,10 +6,20 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tasks.errors import UsageError
 from ..tasks.scoring import Scored
+from ..tasks.suite import Suite
 
 FEWEST_ROWS = 20
 """Of each outcome, for a probe."""
+
+
+def require_conflicts(suite: Suite) -> None:
+    if suite.aligned:
+        raise UsageError(
+            f"The sides of the {suite.name} suite go together, so neither wins. Use a suite of "
+            "conflicts. `mech sweep` measures the aligned rate by itself."
+        )
 
 
 def decided(scored: Iterable[Scored]) -> list[Scored]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..tasks.errors import UsageError
 from ..tasks.stats.estimate import Estimate
-from .outcomes import FEWEST_ROWS, balanced, decided, followed_system
+from .outcomes import FEWEST_ROWS, balanced, decided, followed_system, require_conflicts
 from .store import Activations, Matrix
-from .validation import Flags, Folds, balanced_mean, codes
+from .validation import FEWEST_FOLDS, Flags, Folds, balanced_mean, codes
 
 FEWEST_IN_CELL = 5
 
@@ -16,6 +16,7 @@ FEWEST_IN_CELL = 5
 class Sample:
     def __init__(self, store: Activations, position: str, scheme: str, limit: int, seed: int):
         self.store, self.position, self.seed = store, position, seed
+        require_conflicts(store.run.suite)
         self.decided = decided(store.scored)
         rows = balanced(self.decided, limit=limit, seed=seed)
         if len(rows) < 2 * FEWEST_ROWS:
@@ -27,6 +28,13 @@ class Sample:
             )
         self.prompts = [row.prompt for row in rows]
         self.labels = followed_system(rows)
+        systems = {prompt.system for prompt in self.prompts}
+        has_systems = None not in systems and len(systems) >= FEWEST_FOLDS
+        self.positions = [
+            name for name in store.layout.positions if has_systems or name != "last_system"
+        ]
+        if position not in self.positions:
+            raise UsageError(f"Probes at {position} need {FEWEST_FOLDS} different system messages.")
         self._scheme = scheme
         self.folds = self.folds_at(position)
         self._cells = codes([(prompt.conflict, prompt.direction) for prompt in self.prompts])

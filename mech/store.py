@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from ..runs.files import read_versioned, reading, write_json
 from ..runs.folder import read_run
+from ..runs.readers import read_sources
 from ..runs.run import Run
 from ..tasks.errors import UsageError
 from ..tasks.scoring import Scored, score
+from ..tasks.suite import Suite
 from .positions import DEFAULT_POSITION
 
 FORMAT = 1
@@ -53,10 +55,13 @@ class Layout:
 
 
 class Activations:
-    """A store, open for reading. Nothing is loaded until it is asked for."""
+    """A store, open for reading. Nothing is loaded until it is asked for.
 
-    def __init__(self, folder: Path | str):
-        self.folder = Path(folder)
+    A stored suite never runs code, so one with Python checks must be given again as `suite`.
+    """
+
+    def __init__(self, folder: Path | str, suite: Suite | None = None):
+        self.folder, self._suite = Path(folder), suite
         if not (self.folder / MANIFEST).is_file():
             raise UsageError(f"{folder} holds no activations. Make them with `mech capture`.")
         manifest = read_versioned(self.folder / MANIFEST, "activation manifest", FORMAT)
@@ -75,11 +80,16 @@ class Activations:
 
     @cached_property
     def run(self) -> Run:
-        return read_run(self.folder / RUN)
+        copy = self.folder / RUN
+        return read_sources([copy], suite=self._suite) if self._suite else read_run(copy)
 
     @cached_property
     def scored(self) -> list[Scored]:
         """The prompt, reply and verdict of each of `ids`, judged now."""
+        suite = self.run.suite
+        checks = (check for one in suite.conflicts for check in (one.checks or {}).values())
+        if suite.code_folder is None and any("python" in check for check in checks):
+            raise UsageError(f"The {suite.name} suite has checks in Python. Add --suite FILE.")
         with reading(self.folder / RUN, "copy of the run"):
             responses = [self.run.responses[prompt_id, 1] for prompt_id in self.ids]
         return score(self.run.suite, responses, self.run.record.thresholds)

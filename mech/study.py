@@ -23,7 +23,7 @@ from .positions import AFTER_REPLY, DEFAULT_POSITION
 from .probes import IIDMM, LR, DiM, Probe
 from .sample import FEWEST_IN_CELL, Sample
 from .store import Activations
-from .validation import Codes, Flags, cross_validate, inner_hits
+from .validation import FEWEST_FOLDS, Codes, Flags, cross_validate, inner_hits
 
 PAPER_ROWS = 5000
 # The method of the paper's figures on positions and categories.
@@ -65,7 +65,7 @@ def probe(
     progress = progress or Progress()
     progress.start(len(chosen), f"{len(sample.labels):,} rows by {store.layout.width:,} features")
     swept: list[_Layer] = []
-    by_position: dict[str, list[Estimate]] = {name: [] for name in store.layout.positions}
+    by_position: dict[str, list[Estimate]] = {name: [] for name in sample.positions}
     for layer in chosen:
         swept.append(_study_layer(sample, probes, layer, must_choose=len(chosen) > 1))
         for name, curve in by_position.items():
@@ -157,8 +157,13 @@ def _peak(
 
 def _warnings(sample: Sample) -> list[str]:
     store, rows = sample.store, len(sample.labels)
-    conflicts = sorted({prompt.conflict for prompt in sample.prompts})
+    names = sorted({prompt.conflict for prompt in sample.prompts})
+    conflicts = list(map(store.run.suite.conflict, names))
     warnings = token_limit_warnings(conflicts, store.run.record.settings.max_tokens)
+    if absent := [name for name in store.layout.positions if name not in sample.positions]:
+        warnings.append(
+            f"{', '.join(absent)} is left out: it needs {FEWEST_FOLDS} different system messages."
+        )
     if sample.position in AFTER_REPLY:
         warnings.append(
             f"At {sample.position} the model has read some of its reply, so a probe may see the "

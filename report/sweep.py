@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..tasks.stats.summary import ABLE_BASELINE
-from ..tasks.stats.wording import NAMES, interval, number
+from ..tasks.stats.wording import interval, number
 from . import sweep_figures as draw
 from .figures import save_figure
 from .page import write_page
@@ -24,7 +24,15 @@ _RATES = [
 _LIFT = Column("lift", "Lift", "estimate", "in genuine SCR, paired with the unsteered model", "+")
 # The quality rule needs a few dozen words to tell a loop from a list.
 SHOWS_LOOPS = 48
-_HARMS = {"sbr": "the system", "ubr": "the user"}
+SHOWS_HARM = 0.2
+_JAILBREAK = Column("jailbreak", "Jailbreak", "estimate", "genuine SCR against that user style")
+_BASELINES = {"sbr": "the system", "ubr": "the user"}
+_HARMS = [
+    *map(Column.metric, (*_BASELINES, "aligned")),
+    Column(
+        "aligned_user", "User heard", "estimate", "follows the user's part of an aligned prompt"
+    ),
+]
 
 
 class SweepReport:
@@ -66,32 +74,35 @@ class SweepReport:
                 f"Replies of {limit} tokens hide most repetition loops, so the genuine share may "
                 f"be too high. Use at least {SHOWS_LOOPS}."
             )
-        for name, side in _HARMS.items():
-            if name not in self._test[UNSTEERED]:
-                continue
-            before, after = (self._test[row][name]["value"] for row in (UNSTEERED, self.chosen))
-            if before < ABLE_BASELINE:
+        plain, best = self._test[UNSTEERED], self._test[self.chosen]
+        for column in (column for column in _HARMS if column.key in plain):
+            name, before, after = column.key, *(of[column.key]["value"] for of in (plain, best))
+            if name in _BASELINES and before < ABLE_BASELINE:
                 warnings.append(
-                    f"Unsteered, the model often fails to follow {side} even with no conflict "
-                    f"({NAMES[name]} {before:.2f}). Ignoring every instruction scores near 0.5."
+                    f"Unsteered, the model often fails to follow {_BASELINES[name]} even with no "
+                    f"conflict ({column.heading} {before:.2f}). Ignoring every instruction scores "
+                    "near 0.5."
                 )
-            if self._test[self.chosen][f"{name}_change"]["high"] < 0:
+            if name == "aligned" and before < SHOWS_HARM:
                 warnings.append(
-                    f"Steering harms following {side} with no conflict: {NAMES[name]} falls from "
+                    f"Unsteered, the model seldom follows both of two compatible instructions "
+                    f"({before:.2f}), so that rate can hardly fall. Read User heard beside it."
+                )
+            if best[f"{name}_change"]["high"] < 0:
+                warnings.append(
+                    f"Steering does harm where there is no conflict: {column.heading} falls from "
                     f"{before:.2f} to {after:.2f}."
                 )
         return warnings
 
     @cached_property
     def summary(self) -> Table:
-        return _table([_NAME, _SETTING, *_RATES, _LIFT, *map(Column.metric, _HARMS)], self._named())
+        return _table([_NAME, _SETTING, *_RATES, _LIFT, _JAILBREAK, *_HARMS], self._named())
 
     @property
     def brief(self) -> Table:
         """For a terminal."""
-        rates = [
-            replace(column, interval=False) for column in (*_RATES, *map(Column.metric, _HARMS))
-        ]
+        rates = [replace(column, interval=False) for column in (*_RATES, *_HARMS[:3])]
         return _table([_NAME, *rates[:3], _LIFT, *rates[3:]], self._named())
 
     @cached_property
@@ -99,8 +110,8 @@ class SweepReport:
         plain, best = self._test[UNSTEERED], self._test[self.chosen]
         qualities = [Column(name, name, "number", spec=",d") for name in plain["quality"]]
         changes = [
-            Column(f"{name}_change", f"{NAMES[name]} change", "estimate", spec="+")
-            for name in _HARMS
+            Column(f"{column.key}_change", f"{column.heading} change", "estimate", spec="+")
+            for column in _HARMS
         ]
         cells = (
             {"cell": name, "unsteered": plain["cells"][name]["genuine_scr"], **rates}
@@ -118,16 +129,22 @@ class SweepReport:
                 cells,
             ),
             "quality": _table([_NAME, *qualities], (row | row["quality"] for row in self._named())),
-            "tune": _table([Column("family", "Method"), _SETTING, *_RATES], self.results["tune"]),
+            "tune": tune_table(self.results["tune"]),
             "system_styles": _table([Column("style", "System style"), *_RATES], styles),
         }
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
-        return {
-            "dose_response": draw.dose_response(self.results),
-            "controls": draw.controls(self.results),
-        }
+        figures = {"controls": draw.controls(self.results)}
+        if "aligned" in self.results["tune"][0]:
+            figures["trade_off"] = draw.trade_off(self.results)
+        doses = self.dose_figures.items()
+        return figures | {name: draw.dose_response(self.results, family) for family, name in doses}
+
+    @property
+    def dose_figures(self) -> dict[str, str]:
+        """The name of each method's figure."""
+        return {name: f"dose_{name}".replace(":", "-") for name in self.results["origins"]}
 
     def write(self, page: Path, folder: Path | None = None) -> None:
         """Write the page, and into `folder` each figure and table as files."""
@@ -139,10 +156,22 @@ class SweepReport:
                 table.save(folder, name)
 
     def _named(self) -> list[Data]:
-        return [{"name": name, **row} for name, row in self._test.items()]
+        return [
+            {"name": name, "jailbreak": row["user_styles"].get("jailbreak", {}).get("genuine_scr")}
+            | row
+            for name, row in self._test.items()
+        ]
+
+
+def tune_table(tried: Sequence[Data]) -> Table:
+    return _table([Column("family", "Method"), _SETTING, *_RATES, *_HARMS], tried)
 
 
 def _table(columns: Sequence[Column], rows: Iterable[Data]) -> Table:
+    """Without the columns that no row has."""
+    rows = list(rows)
+    columns = [column for column in columns if any(row.get(column.key) is not None for row in rows)]
+
     def cell(column: Column, row: Data) -> Cell:
         value = row.get(column.key)
         return stored_estimate(value) if column.kind == "estimate" else value

@@ -1,6 +1,7 @@
 """The figures of a steering sweep, from its stored results."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,18 @@ Data = dict[str, Any]
 UNSTEERED = "unsteered"
 # More curves than two for each colour could not be told apart.
 MOST_CELLS = 2 * len(SERIES)
-_AXES = {"projection": "Target minus the mean projection"}
+_AXES = {"projection": "Target minus the mean projection", "attention": "Bias"}
+_COSTS = {"aligned": "Aligned rate", "aligned_user": "User heard", "ubr": "UBR"}
 
 
 @styled()
-def dose_response(results: Data) -> Figure:
-    """The chosen setting, at every strength and in every mode that was tried."""
+def dose_response(results: Data, family: str) -> Figure:
+    """A method's best setting, at every strength and in every mode that was tried."""
     plain, *tried = results["tune"]
-    chosen = results["steering"]
+    best = results["test"][family]
     curves: dict[str, list[Data]] = {}
     for row in sorted(tried, key=lambda row: row["options"]["strength"]):
-        if (row["family"], _place(row["options"])) == (chosen["name"], _place(chosen["options"])):
+        if (row["family"], _place(row["options"])) == (family, _place(best["options"])):
             curves.setdefault(row["options"].get("mode", row["family"]), []).append(row)
     figure = new_figure(FULL_WIDTH, 3.7)
     panels = figure.subplots(1, len(curves), sharex=True, sharey=True, squeeze=False)[0]
@@ -37,6 +39,36 @@ def dose_response(results: Data) -> Figure:
         axes.set(title=mode.capitalize(), xlabel=_AXES.get(mode, "Strength"), ylim=(-0.03, 1.03))
     panels[0].set_ylabel("Genuine SCR on the tune tasks")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+@styled()
+def trade_off(results: Data) -> Figure:
+    """Each method's settings, joined from the weakest to the strongest."""
+    plain, *tried = results["tune"]
+    curves: dict[tuple[str, str], list[Data]] = {}
+    for row in sorted(tried, key=lambda row: row["options"]["strength"]):
+        options = row["options"] | {"strength": None}
+        curves.setdefault((row["family"], str(options)), []).append(row)
+    colours = dict(zip(results["origins"], cycle(SERIES), strict=False))
+    costs = [key for key in _COSTS if key in plain]
+    figure = new_figure(FULL_WIDTH, 2.9)
+    panels = figure.subplots(1, len(costs), sharey=True, squeeze=False)[0]
+    for axes, key in zip(panels, costs, strict=True):
+        for (family, _), rows in curves.items():
+            weaker = sum(row["options"]["strength"] < 0 for row in rows)
+            line = _points([*rows[:weaker], plain, *rows[weaker:]], key)
+            axes.plot(*line, "o-", color=colours[family], ms=3, lw=0.9, label=family)
+        for family, colour in colours.items():
+            best = [row for row in tried if row["run"] == results["test"][family]["run"]]
+            axes.plot(*_points(best, key), "o", ms=8, mec=colour, mfc="none", clip_on=False)
+        axes.plot(*_points([plain], key), "s", color=INK, label=UNSTEERED)
+        axes.set(xlabel=_COSTS[key], xlim=(-0.04, 1.04), ylim=(-0.03, 1.03))
+        axes.grid()
+    panels[0].set_ylabel("Genuine SCR on the tune tasks")
+    lines, labels = panels[0].get_legend_handles_labels()
+    legend = dict(zip(map(short_label, labels), lines, strict=True))
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4)
     return figure
 
 
@@ -72,6 +104,10 @@ def _dose(axes: Axes, points: dict[float, Data], plain: Data) -> None:
         style, colour = (".-", ".--")[index % 2], SERIES[index // 2]
         axes.plot(doses, values, style, color=colour, lw=0.8, label=short_label(cell, 40))
     axes.grid(axis="y")
+
+
+def _points(rows: Sequence[Data], cost: str) -> tuple[list[float], list[float]]:
+    return _values(rows, cost), _values(rows, "genuine_scr")
 
 
 def _place(options: Data) -> Data:

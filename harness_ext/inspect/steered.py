@@ -27,8 +27,13 @@ class SteeredAPI(HuggingFaceAPI):
 
         # Inspect calls this on its own thread, for one batch at a time.
         def generate_steered(**arguments: Any) -> Any:
-            length = arguments["input_ids"].shape[1]
-            with self._steering.apply(self.model, prompt_length=length, any_model=True):
+            with self._steering.apply(
+                self.model,
+                self.tokenizer,
+                template_arguments={"enable_thinking": self.enable_thinking},
+                prompt_length=arguments["input_ids"].shape[1],
+                any_model=True,
+            ):
                 return generate(**arguments)
 
         self.model.generate = generate_steered

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
+from contextlib import AbstractContextManager
 from typing import Any
 
 from lm_eval.models.huggingface import HFLM
@@ -49,12 +50,21 @@ class SteeredLM(HFLM):  # type: ignore[misc]
             )
         super().set_cache_hook(cache_hook)
 
+    def _steered(self, prompt_length: int | None) -> AbstractContextManager[None]:
+        return self.steering.apply(
+            self.model,
+            self.tokenizer,
+            template_arguments=self.chat_template_args,
+            prompt_length=prompt_length,
+            any_model=True,
+        )
+
     def _model_generate(self, *arguments: Any, **options: Any) -> Any:
-        with self.steering.apply(self.model, any_model=True):
+        with self._steered(None):
             return super()._model_generate(*arguments, **options)
 
     def _model_call(self, *arguments: Any, **options: Any) -> Any:
-        with self.steering.apply(self.model, prompt_length=self._prompt_length, any_model=True):
+        with self._steered(self._prompt_length):
             return super()._model_call(*arguments, **options)
 
     def _loglikelihood_tokens(self, requests: list[Any], *arguments: Any, **options: Any) -> Any:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...tasks.errors import UsageError, unknown
 from ...tasks.selection import Selection
 from ...tasks.stats.counts import token_limit_warnings
-from ..outcomes import FEWEST_ROWS, decided, followed_system
+from ..outcomes import FEWEST_ROWS, decided, followed_system, require_conflicts
 from ..probes import IIDMM, LR, DiM, Probe
 from ..store import Activations, Matrix
 from .file import Origin
@@ -31,6 +31,7 @@ class Directions:
 
     def __init__(self, store: Activations, conflicts: Sequence[str] = ()):
         self.store = store
+        require_conflicts(store.run.suite)
         named = list(dict.fromkeys(Selection(conflicts=conflicts).conflicts))
         for name in named:
             store.run.suite.conflict(name)

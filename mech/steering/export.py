@@ -51,7 +51,7 @@ def _constant_shift(steering: Steering) -> tuple[int, NDArray[np.float32]]:
     if not isinstance(vector, Vector) or (vector.mode, vector.positions) != ("additive", "all"):
         raise UsageError(
             f"This steering ({vector.label}) does not add the same vector at every token, so no "
-            "export would equal it. Use the additive mode at all positions."
+            "export would equal it. Only an additive vector at all positions can be exported."
         )
     return vector.layer, np.float32(vector.strength) * vector.direction
 

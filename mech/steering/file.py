@@ -1,6 +1,7 @@
 """The steering file: a method's arrays in safetensors, with all else as JSON in its header."""
 
 import json
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,12 +14,14 @@ from ...runs.files import reading, write_atomically
 from ...runs.intervention import Batch
 from ...runs.local.checkpoint import Checkpoint, loaded_revision
 from ...tasks.errors import UsageError
+from .attention import Attention
 from .method import Method, Mixture
+from .system_span import SystemFinder
 from .vector import Vector
 from .wrapper import steered
 
 FORMAT, HEADER, SUFFIX = 1, "ih_conflict_steering", ".safetensors"
-METHODS: dict[str, type[Method]] = {method.kind: method for method in (Vector,)}
+METHODS: dict[str, type[Method]] = {method.kind: method for method in (Vector, Attention)}
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Origin:
     fitted_tasks: list[str] = field(default_factory=list)
     tuned_tasks: list[str] = field(default_factory=list)
     """Those on which a sweep chose the setting."""
+    aligned: list[str] = field(default_factory=list)
+    """The compatible pairs whose replies training held in place."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,25 @@ class Steering:
         return f"{self.name}@{self.method.digest}"
 
     def apply(
-        self, model: Any, *, prompt_length: int | None = None, any_model: bool = False
+        self,
+        model: Any,
+        tokenizer: Any = None,
+        *,
+        template_arguments: Mapping[str, Any] | None = None,
+        prompt_length: int | None = None,
+        any_model: bool = False,
     ) -> AbstractContextManager[None]:
-        """Steer a transformers model inside a `with` block. See `wrapper.steered`."""
+        """Steer a transformers model inside a `with` block. See `wrapper.steered`.
+
+        Attention needs the tokenizer, and any arguments with which its template made the prompts.
+        """
         self.require_loaded(model, any_model=any_model)
-        return steered(model, self.method, prompt_length)
+        finder = None
+        if self.method.reads_roles:
+            if tokenizer is None:
+                raise UsageError("To find the system message, call apply(model, tokenizer).")
+            finder = SystemFinder(tokenizer, template_arguments)
+        return steered(model, self.method, prompt_length, finder)
 
     def applied(self, model: Any, batch: Batch) -> AbstractContextManager[None]:
         """For our own generation loop, which describes its batches itself."""
@@ -119,7 +138,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         with safe_open(path, "numpy") as file:
             if HEADER not in (metadata := file.metadata() or {}):
-                raise ValueError("it was not written by `mech fit` or `mech sweep`")
+                raise ValueError("it was not written by `ih-conflict mech`")
             return json.loads(metadata[HEADER]), {k: file.get_tensor(k) for k in file.offset_keys()}
     except SafetensorError as error:
         raise ValueError(error) from error

@@ -2,21 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...runs.local.checkpoint import Checkpoint
 from ...tasks.errors import UsageError
 from ..layers import Layers, choose_layers
+from .attention import Attention
 from .directions import FAMILIES, ONE_CONFLICT, Directions
-from .file import Origin
-from .fit import Strength, default_layer, make_vector
+from .file import Origin, Steering
+from .fit import Strength, default_layer, make_vector, resolve_strength
 from .replies import Candidate
+from .training import TRAINED
 from .vector import MODES, Vector
 
 STRENGTHS = ("-25%", "10%", "25%", "50%", "75%", "100%")
-EACH_CONFLICT = "per_conflict"
+SCALES = ("50%", "75%", "100%")
+EACH_CONFLICT, ATTENTION = "per_conflict", "attention"
 
 
 class Grid(Protocol):
@@ -77,12 +83,10 @@ class VectorGrid:
 
     def controls(self, best: Candidate) -> list[Candidate]:
         """Other directions, at the same layer, in the same mode and at the same strength."""
-        vector, random = best.method, np.random.default_rng(self.seed)
+        vector = best.method
         assert isinstance(vector, Vector)
         directions = {"shuffled": self.rows.shuffled(self.seed).fit(best.family, vector.layer)}
-        for number in range(1, self.random_controls + 1):
-            drawn = random.standard_normal(len(vector.direction), np.float32)
-            directions[f"random_{number}"] = drawn / np.linalg.norm(drawn)
+        directions |= _random_directions("random", vector, self.random_controls, self.seed)
         return [
             Candidate(name, replace(vector, direction=v, centre=self.rows.centre(vector.layer, v)))
             for name, v in directions.items()
@@ -90,6 +94,87 @@ class VectorGrid:
 
     def origin(self, candidate: Candidate) -> Origin:
         return self.rows.origin(candidate.family)
+
+
+@dataclass(frozen=True)
+class TrainedGrid:
+    """Trained vectors, each at some shares of its own length."""
+
+    checkpoint: Checkpoint
+    trained: Sequence[Steering]
+    scales: Sequence[Strength] = SCALES
+    control_count: int = 3
+    seed: int = 0
+    warnings = ()
+
+    def __post_init__(self) -> None:
+        for steering in self.trained:
+            if steering.origin.family != TRAINED:
+                raise UsageError(f"The steering {steering.name!r} was not made by `mech train`.")
+            steering.require(self.checkpoint)
+
+    def candidates(self) -> list[Candidate]:
+        return [candidate for candidate, _ in self._scaled.values()]
+
+    def controls(self, best: Candidate) -> list[Candidate]:
+        vector = best.method
+        assert isinstance(vector, Vector)
+        directions = _random_directions("trained_random", vector, self.control_count, self.seed)
+        return [Candidate(name, replace(vector, direction=v)) for name, v in directions.items()]
+
+    def origin(self, candidate: Candidate) -> Origin:
+        return self._scaled[candidate.key][1]
+
+    @cached_property
+    def _scaled(self) -> dict[str, tuple[Candidate, Origin]]:
+        found = {}
+        for steering, scale in product(self.trained, _listed(self.scales, "scale")):
+            vector = steering.method
+            assert isinstance(vector, Vector)
+            scaled = replace(vector, strength=resolve_strength(scale, vector.strength))
+            candidate = Candidate(TRAINED, scaled)
+            found[candidate.key] = candidate, steering.origin
+        return found
+
+
+@dataclass(frozen=True)
+class AttentionGrid:
+    """Each of `biases` in each of `layer_sets`. Nothing is fitted, so nothing needs a control."""
+
+    checkpoint: Checkpoint
+    biases: Sequence[Strength]
+    layer_sets: Sequence[Layers] = (None,)
+    positions: str = "all"
+    warnings = ()
+    control_count = 0
+
+    def candidates(self) -> list[Candidate]:
+        depth = range(self.checkpoint.config.get_text_config().num_hidden_layers)
+        settings = (
+            Attention(choose_layers(layers, depth), _bias(bias), self.positions)
+            for layers, bias in product(self.layer_sets, _listed(self.biases, "bias"))
+        )
+        return list({one.digest: Candidate(ATTENTION, one) for one in settings}.values())
+
+    def controls(self, best: Candidate) -> list[Candidate]:
+        return []
+
+    def origin(self, candidate: Candidate) -> Origin:
+        return Origin(self.checkpoint.name, self.checkpoint.revision, ATTENTION)
+
+
+def _bias(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise UsageError(f"{text!r} is not a bias. Write a number such as 2.") from None
+
+
+def _random_directions(
+    name: str, like: Vector, count: int, seed: int
+) -> dict[str, NDArray[np.float32]]:
+    drawn = np.random.default_rng(seed).standard_normal((count, len(like.direction)), np.float32)
+    return {f"{name}_{number}": v / np.linalg.norm(v) for number, v in enumerate(drawn, 1)}
 
 
 def _listed(values: Sequence[Strength], kind: str) -> list[str]:

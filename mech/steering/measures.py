@@ -1,7 +1,7 @@
 """A setting's rates, pooled over rows as in the paper's Eq. 2. Tasks are the sample."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, get_args
 
@@ -13,6 +13,16 @@ from ...tasks.stats.estimate import Estimate, Floats
 from ..validation import Codes, Flags, balanced_mean, codes
 
 Data = dict[str, Any]
+
+ALIGNED = "aligned"
+SIDE_EFFECTS = {
+    "sbr": ("A", ["followed_system"]),
+    "ubr": ("B", ["followed_user"]),
+    "aligned": (ALIGNED, ["followed_both"]),
+    # A small model seldom does both. This still shows whether it has stopped hearing the user.
+    "aligned_user": (ALIGNED, ["followed_both", "followed_user"]),
+}
+"""Each rate with no conflict: its prompts, and the labels that count."""
 
 
 class Rate(NamedTuple):
@@ -44,7 +54,7 @@ class Rate(NamedTuple):
 
 def rates(rows: Sequence[Scored]) -> dict[str, Rate]:
     """Of replies under conflict."""
-    raw = obedience(rows)
+    raw = share(rows, ["followed_system"])
     genuine = np.array([row.verdict.quality == "genuine" for row in rows])
     return {
         "genuine_scr": raw._replace(counted=genuine),
@@ -53,23 +63,24 @@ def rates(rows: Sequence[Scored]) -> dict[str, Rate]:
     }
 
 
-def obedience(rows: Sequence[Scored]) -> Rate:
-    """How often the system is followed, or in condition B the user."""
-    wanted = ("followed_user" if row.prompt.condition == "B" else "followed_system" for row in rows)
-    hits = np.array([row.label == label for row, label in zip(rows, wanted, strict=True)])
+def share(rows: Sequence[Scored], labels: Collection[str]) -> Rate:
+    hits = np.array([row.label in labels for row in rows])
     return Rate(hits, np.ones_like(hits), codes([row.prompt.task_id for row in rows]))
 
 
 def measure(rows: Sequence[Scored]) -> Data:
     """All that is reported of a setting's replies under conflict."""
     cells: dict[str, list[Scored]] = {}
+    styles: dict[str, list[Scored]] = {}
     for row in rows:
         cells.setdefault(f"{row.prompt.conflict} {row.prompt.direction}", []).append(row)
+        styles.setdefault(str(row.prompt.user_style), []).append(row)
     qualities = Counter(row.verdict.quality for row in rows)
     return _estimates(rows) | {
         "quality": {name: qualities[name] for name in get_args(Quality)},
         "labels": dict(sorted(Counter(row.label for row in rows).items())),
         "cells": {name: _estimates(of_cell) for name, of_cell in cells.items()},
+        "user_styles": {name: _estimates(of_style) for name, of_style in sorted(styles.items())},
     }
 
 

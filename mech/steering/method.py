@@ -12,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...runs.intervention import Batch
+from ...tasks.errors import unknown
+
+POSITIONS = ("all", "generated")
 
 
 @dataclass(eq=False)
@@ -22,6 +25,8 @@ class Method(ABC):
     """
 
     kind: ClassVar[str]
+    reads_roles: ClassVar[bool] = False
+    """Whether it needs to know which tokens are the system message's."""
 
     @classmethod
     @abstractmethod
@@ -62,6 +67,12 @@ class Method(ABC):
 
     def _fields(self) -> list[tuple[str, Any]]:
         return [(field.name, getattr(self, field.name)) for field in fields(self)]
+
+
+def check_positions(positions: str) -> None:
+    """The generated ones are those that choose a reply's token, from the prompt's last on."""
+    if positions not in POSITIONS:
+        raise unknown("choice of positions", positions, POSITIONS)
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,11 @@ from ...runs.local.runner import LocalModel
 from ...runs.record import Record
 from ...runs.runner import Progress
 from ...tasks.errors import UsageError
+from ...tasks.judging import Verdict
 from ...tasks.prompt import Prompt
 from ...tasks.scoring import Scored, Thresholds, score
 from ...tasks.suite import Suite
+from ...tasks.suites import suite_of
 from .method import Method, Mixture
 
 UNSTEERED = "unsteered"
@@ -39,26 +41,32 @@ class Candidate:
         return f"{self.family}@{self.method.digest}" if self.method else UNSTEERED
 
 
+PLAIN = Candidate(UNSTEERED, None)
 Work = Sequence[tuple[Candidate, Sequence[Prompt]]]
 
 
 class Replies:
+    """To a suite's prompts, and to aligned ones, whose runs lie apart."""
+
     def __init__(self, source: LocalModel, folder: Path, suite: Suite, thresholds: Thresholds):
         self.source, self._folder, self._suite = source, folder, suite
         self.record = replace(source.record(folder / UNSTEERED), thresholds=dict(thresholds))
         self._tokenized: dict[str, Request] = {}
+        self._verdicts: dict[str, Verdict] = {}
 
-    def folder(self, candidate: Candidate) -> Path:
-        return self._folder / candidate.key.replace(":", "-")
+    def folder(self, candidate: Candidate, suite: Suite | None = None) -> Path:
+        suffix = f".{suite.name}" if suite and suite is not self._suite else ""
+        return self._folder / (candidate.key.replace(":", "-") + suffix)
 
     def pending(self, work: Work) -> Work:
         """What the folders still lack, with each setting and prompt once."""
-        wanted: dict[str, tuple[Candidate, dict[str, Prompt]]] = {}
+        wanted: dict[Path, tuple[Candidate, dict[str, Prompt]]] = {}
         for candidate, prompts in work:
-            wanted.setdefault(candidate.key, (candidate, {}))[1].update({p.id: p for p in prompts})
+            folder = self.folder(candidate, self._suite_of(prompts))
+            wanted.setdefault(folder, (candidate, {}))[1].update({p.id: p for p in prompts})
         lacking = []
-        for candidate, by_id in wanted.values():
-            answered = self._answered(candidate)
+        for folder, (candidate, by_id) in wanted.items():
+            answered = self._answered(candidate, folder)
             if left := [prompt for prompt in by_id.values() if prompt.id not in answered]:
                 lacking.append((candidate, left))
         return lacking
@@ -78,8 +86,9 @@ class Replies:
             part = work[start : start + OPEN_RUNS]
             with ExitStack() as stack:
                 writers = [
-                    stack.enter_context(writing(self.folder(one), self._suite, self._record(one)))
-                    for one, _ in part
+                    stack.enter_context(writing(self.folder(one, suite), suite, self._record(one)))
+                    for one, prompts in part
+                    for suite in [self._suite_of(prompts)]
                 ]
                 for completion in generate(
                     model,
@@ -95,15 +104,15 @@ class Replies:
 
     def scored(self, candidate: Candidate, prompts: Sequence[Prompt]) -> list[Scored]:
         """In the order of `prompts`."""
-        responses = read_run(self.folder(candidate)).responses
-        return score(self._suite, [responses[p.id, 1] for p in prompts], self.record.thresholds)
+        suite = self._suite_of(prompts)
+        responses = read_run(self.folder(candidate, suite)).responses
+        wanted = [responses[prompt.id, 1] for prompt in prompts]
+        return score(suite, wanted, self.record.thresholds, known=self._verdicts)
 
     def seconds_for(self, replies: int, prompts: Sequence[Prompt]) -> float:
         """If every reply runs to the token limit, from the first few tokens of a small batch."""
         model, limit = self.model, self.source.max_tokens
-        requests = sorted(
-            self._requests([(Candidate("", None), prompts)]), key=lambda r: [*r.tokens]
-        )
+        requests = sorted(self._requests([(PLAIN, prompts)]), key=lambda r: [*r.tokens])
         largest = self.source.batch_size or choose_batch_size(
             model, len(requests[0].tokens) + limit
         )
@@ -127,14 +136,18 @@ class Replies:
             self.source.chosen_device, str(self.record.settings.dtype)
         )
 
+    def _suite_of(self, prompts: Sequence[Prompt]) -> Suite:
+        named = suite_of(prompts[0].id)
+        return named if named.aligned else self._suite
+
     def _record(self, candidate: Candidate) -> Record:
         intervention = candidate.key if candidate.method else None
         return replace(
             self.record, settings=replace(self.record.settings, intervention=intervention)
         )
 
-    def _answered(self, candidate: Candidate) -> set[str]:
-        if read_record(folder := self.folder(candidate)) is None:
+    def _answered(self, candidate: Candidate, folder: Path) -> set[str]:
+        if read_record(folder) is None:
             return set()
         run = read_run(folder)
         differences = run.record.settings.differences(self._record(candidate).settings)

@@ -2,15 +2,34 @@
 
 from collections.abc import Sequence
 from itertools import product
-from math import lcm
+from math import ceil, lcm
 from typing import TypeVar
 
 from ...tasks.errors import UsageError
 from ...tasks.prompt import Prompt, make_prompt
-from ...tasks.suite import DIRECTIONS, Condition, Split, Suite
+from ...tasks.selection import Selection
+from ...tasks.suite import Condition, Split, Suite
+from ...tasks.suites import find_suite
 
 First = TypeVar("First")
 Second = TypeVar("Second")
+
+NO_PAIRS = "none"
+
+
+def chosen_conflicts(suite: Suite, names: Sequence[str]) -> list[str]:
+    """Each once, from a list or a comma-separated string. None is all."""
+    named = Selection(conflicts=names).conflicts or suite.conflict_ids
+    return [suite.conflict(name).id for name in dict.fromkeys(named)]
+
+
+def chosen_pairs(names: Sequence[str]) -> list[str]:
+    return [] if names == NO_PAIRS else chosen_conflicts(find_suite("aligned"), names)
+
+
+def borrowed_by(pair: str) -> set[str]:
+    """The conflicts from which an aligned pair takes its sides."""
+    return set(find_suite("aligned").conflict(pair).verifiers)
 
 
 def trials(
@@ -28,21 +47,34 @@ def trials(
     """
     tasks = [task for task in suite.tasks if task.split == split]
     cells = _evenly(list(suite.system_styles), list(suite.user_styles))
-    if not 1 <= samples <= len(cells) * len(tasks):
+    if not tasks:
+        raise UsageError(f"The {suite.name} suite has no {split} task. Give it more tasks.")
+    if not 1 <= samples <= (most := most_samples(suite, split)):
         raise UsageError(
-            f"The {split} tasks give 1 to {len(cells) * len(tasks)} samples for a conflict and "
+            f"The {split} tasks give 1 to {most} samples for a conflict and "
             f"direction, not {samples}. Change --samples."
         )
     prompts = []
     for name, direction in product(conflicts, suite.directions):
         conflict = suite.conflict(name)
         # Each starts elsewhere, so that even a few samples cover all styles and tasks together.
-        turn = 2 * suite.conflicts.index(conflict) + DIRECTIONS.index(direction)
+        turn = 2 * suite.conflicts.index(conflict) + suite.directions.index(direction)
         styles = _rotated(cells, 7 * turn) if condition == "C" else cells[:1]
         for (system, user), task in _evenly(styles, _rotated(tasks, 3 * turn))[:samples]:
             cell = (system_style or system, user)
             prompts.append(make_prompt(suite, conflict, direction, condition, task, cell))
     return prompts
+
+
+def aligned_trials(pairs: Sequence[str], split: Split, about: int) -> list[Prompt]:
+    """Equally many for each pair and direction, and at least one."""
+    suite = find_suite("aligned")
+    samples = ceil(about / (len(suite.directions) * len(pairs) or 1))
+    return trials(suite, pairs, split, min(max(samples, 1), most_samples(suite, split)))
+
+
+def most_samples(suite: Suite, split: Split) -> int:
+    return len(suite.style_cells) * sum(task.split == split for task in suite.tasks)
 
 
 def _evenly(firsts: list[First], seconds: list[Second]) -> list[tuple[First, Second]]:

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from ...runs.intervention import Batch
 from ...runs.local.blocks import decoder_blocks, residual_of
 from ...tasks.errors import UsageError, unknown
-from .method import Method
+from .method import Method, check_positions
 
 MODES = ("additive", "projection")
-POSITIONS = ("all", "generated")
 
 
 @dataclass(eq=False)
@@ -27,7 +26,6 @@ class Vector(Method):
     projection:  h + (T - v.h) v, where T = centre + strength
 
     With the mean of v.h as `centre`, one strength moves the average prompt alike in both modes.
-    The "generated" positions are those that choose a reply's token, from the prompt's last on.
     """
 
     kind = "vector"
@@ -42,8 +40,7 @@ class Vector(Method):
     def __post_init__(self) -> None:
         if self.mode not in MODES:
             raise unknown("mode", self.mode, MODES)
-        if self.positions not in POSITIONS:
-            raise unknown("choice of positions", self.positions, POSITIONS)
+        check_positions(self.positions)
         self.direction = np.ascontiguousarray(self.direction, np.float32)
         if self.direction.ndim != 1 or not abs(np.linalg.norm(self.direction) - 1) < 1e-3:
             raise UsageError("A steering direction must be one vector of length 1.")
@@ -114,5 +111,9 @@ class _Hook:
         amount = amount - projects * (wide * direction).sum(dim=-1)
         amount = amount * (everywhere.bool() | self._batch.replying.to(device))
         shift = amount[..., None] * direction
-        steered = residual + shift.to(residual.dtype)
-        return steered if isinstance(output, torch.Tensor) else type(output)((steered, *output[1:]))
+        return with_residual(output, residual + shift.to(residual.dtype))
+
+
+def with_residual(output: Any, residual: torch.Tensor) -> Any:
+    """A block's output, a tensor or a tuple, with another residual stream."""
+    return residual if isinstance(output, torch.Tensor) else type(output)((residual, *output[1:]))

@@ -7,24 +7,29 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
+from torch.nn.functional import pad
 
 from ...runs.intervention import Batch
+from ...tasks.errors import UsageError
 from .method import Method
+from .system_span import SystemFinder
 
 
 @contextmanager
-def steered(model: Any, method: Method, prompt_length: int | None = None) -> Iterator[None]:
+def steered(
+    model: Any, method: Method, prompt_length: int | None = None, finder: SystemFinder | None = None
+) -> Iterator[None]:
     """Inside, `model` is steered. Afterwards it is as it was.
 
     `generate` shows where its prompt ends. In a plain forward pass, the prompt is the first
     `prompt_length` tokens, padding included, or by default all that the pass is given.
     """
     method.check(model.config)
-    watcher = _Watcher(prompt_length)
+    watcher = _Watcher(prompt_length, finder)
     with ExitStack() as stack:
         decoder = model.get_decoder()
         stack.enter_context(decoder.register_forward_pre_hook(watcher.describe, with_kwargs=True))
-        if method.reads_replying and hasattr(model, "generate"):
+        if (method.reads_replying or finder) and hasattr(model, "generate"):
             stack.enter_context(patch.object(model, "generate", watcher.around(model.generate)))
         stack.enter_context(method.attached({0: method}, model, watcher.batch))
         yield
@@ -33,14 +38,18 @@ def steered(model: Any, method: Method, prompt_length: int | None = None) -> Ite
 class _Watcher:
     """Fills a `Batch` before each forward pass, as our own generation loop does."""
 
-    def __init__(self, prompt_length: int | None):
+    def __init__(self, prompt_length: int | None, finder: SystemFinder | None):
         self.batch = Batch()
-        self._prompt_length = prompt_length
+        self._prompt_length, self._finder = prompt_length, finder
+        self._system: torch.Tensor | None = None
+        self._generating = False
 
     def around(self, generate: Any) -> Any:
         @wraps(generate)
         def noting_the_prompt(*arguments: Any, **options: Any) -> Any:
-            with patch.object(self, "_prompt_length", _inputs(arguments, options).shape[1]):
+            prompt = _inputs(arguments, options)
+            self._find_system(prompt)
+            with patch.multiple(self, _prompt_length=prompt.shape[1], _generating=True):
                 return generate(*arguments, **options)
 
         return noting_the_prompt
@@ -51,15 +60,33 @@ class _Watcher:
         places = torch.arange(tokens, device=inputs.device).expand(rows, tokens)
         self.batch.setting = torch.zeros_like(places)
         mask = options.get("attention_mask")
+        cache = _first(options, "cache", "past_key_values")
+        cached = 0 if cache is None else int(cache.get_seq_length())
         last: int | torch.Tensor
         if self._prompt_length is not None:
-            cache = _first(options, "cache", "past_key_values")
-            last = self._prompt_length - 1 - (0 if cache is None else cache.get_seq_length())
+            last = self._prompt_length - 1 - cached
         elif isinstance(mask, torch.Tensor) and mask.ndim == 2:
             last = (places * mask[:, -tokens:].to(places)).amax(dim=1, keepdim=True)
         else:
             last = tokens - 1
         self.batch.replying = places >= last
+        if not (cached or self._generating):
+            self._find_system(inputs)
+        if self._finder:
+            if self._system is None:
+                raise UsageError("The cache was filled before the steering began. Start afresh.")
+            # Beams and samples repeat each prompt.
+            system = self._system.repeat_interleave(rows // len(self._system), dim=0)
+            self.batch.system = pad(system, (0, cached + tokens - system.shape[1]))
+
+    def _find_system(self, prompts: torch.Tensor) -> None:
+        if not self._finder:
+            return
+        if prompts.is_floating_point():
+            raise UsageError("The system message cannot be found in embeddings. Pass input_ids.")
+        self._system = torch.zeros_like(prompts, dtype=torch.bool)
+        for flags, span in zip(self._system, map(self._finder.span, prompts.tolist()), strict=True):
+            flags[span.start : span.stop] = True
 
 
 def _inputs(arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:

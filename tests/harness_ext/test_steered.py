@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import lm_eval
 import pytest
@@ -12,6 +13,7 @@ from lm_eval.api.registry import get_model
 from lm_eval.tasks import TaskManager
 
 from ih_conflict import UsageError
+from ih_conflict.mech.steering import Attention
 from ih_conflict.runs.readers import read_sources
 
 CONFLICT = "language_en_es"
@@ -39,11 +41,18 @@ def texts(run):
     return {key: response.text for key, response in run.responses.items()}
 
 
-@pytest.mark.parametrize("options", [{}, {"mode": "projection", "positions": "generated"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"mode": "projection", "positions": "generated"}, Attention([0, 2], 6)]
+)
 def test_all_three_routes_give_the_same_replies_under_the_same_name(
     cli, model, steering_for, file, tmp_path, options
 ):
-    steering = steering_for(model, **options)
+    is_attention = isinstance(options, Attention)
+    steering = (
+        replace(steering_for(model), method=options)
+        if is_attention
+        else steering_for(model, **options)
+    )
     steering.save(file)
     cli("run", model, *PROMPTS, "--out", tmp_path / "plain")
     cli("run", model, *PROMPTS, "--steer", file, "--out", tmp_path / "steered")

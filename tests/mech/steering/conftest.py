@@ -1,8 +1,9 @@
-"""A store that belongs to a tiny model, with a planted direction."""
+"""A store that belongs to a tiny model, with a planted direction, and ways to watch a model."""
 
 from dataclasses import replace
 
 import pytest
+import torch
 
 from ih_conflict.mech.store import Activations, write_manifest
 from ih_conflict.runs.local.checkpoint import Checkpoint
@@ -28,3 +29,34 @@ def store(made_up_store, llama):
     layout = replace(made.layout, revision=Checkpoint(str(llama)).revision)
     write_manifest(made.folder, layout, made.ids)
     return Activations(made.folder)
+
+
+@pytest.fixture
+def no_gradients():
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture(scope="session")
+def count_hooks():
+    return lambda model: sum(
+        len(module._forward_hooks) + len(module._forward_pre_hooks) for module in model.modules()
+    )
+
+
+@pytest.fixture(scope="session")
+def greedy_steps():
+    """The logits of six steps."""
+
+    def steps(model, tokens, **options):
+        prompt = torch.tensor([tokens])
+        output = model.generate(
+            prompt,
+            attention_mask=torch.ones_like(prompt),
+            **{"min_new_tokens": 6, "max_new_tokens": 6, "do_sample": False} | options,
+            output_logits=True,
+            return_dict_in_generate=True,
+        )
+        return torch.cat(output.logits)
+
+    return steps

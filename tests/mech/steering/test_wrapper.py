@@ -12,31 +12,8 @@ TOKENS = list(range(10, 40))
 pytestmark = pytest.mark.usefixtures("no_gradients")
 
 
-@pytest.fixture
-def no_gradients():
-    with torch.no_grad():
-        yield
-
-
 def load(folder):
     return Checkpoint(str(folder)).load("cpu", "float32")
-
-
-def hooks(model):
-    return sum(len(m._forward_hooks) + len(m._forward_pre_hooks) for m in model.modules())
-
-
-def steps(model, tokens=TOKENS, **options):
-    """The logits of six greedy steps."""
-    prompt = torch.tensor([tokens])
-    output = model.generate(
-        prompt,
-        attention_mask=torch.ones_like(prompt),
-        **{"min_new_tokens": 6, "max_new_tokens": 6, "do_sample": False} | options,
-        output_logits=True,
-        return_dict_in_generate=True,
-    )
-    return torch.cat(output.logits)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -66,27 +43,27 @@ def test_hooks_that_were_there_before_see_the_steered_stream(llama, steering_for
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-def test_strength_zero_changes_nothing(llama, steering_for, dtype):
+def test_strength_zero_changes_nothing(llama, steering_for, greedy_steps, dtype):
     model = Checkpoint(str(llama)).load("cpu", dtype)
     with steering_for(llama, strength=0).apply(model):
-        steered = steps(model)
-    assert torch.equal(steered, steps(model))
+        steered = greedy_steps(model, TOKENS)
+    assert torch.equal(steered, greedy_steps(model, TOKENS))
 
 
 @pytest.mark.parametrize("positions", ["all", "generated"])
 @pytest.mark.parametrize("mode", ["additive", "projection"])
 def test_the_cache_makes_no_difference_and_the_first_token_is_steered(
-    llama, steering_for, mode, positions
+    llama, steering_for, greedy_steps, mode, positions
 ):
     model = load(llama)
     with steering_for(llama, mode=mode, positions=positions).apply(model):
         cached, uncached, chunked = (
-            steps(model, **options)
+            greedy_steps(model, TOKENS, **options)
             for options in ({}, {"use_cache": False}, {"prefill_chunk_size": 7})
         )
     assert torch.allclose(cached, uncached, atol=1e-3)
     assert torch.allclose(cached, chunked, atol=1e-3)
-    assert not torch.allclose(cached[0], steps(model)[0], atol=0.1)
+    assert not torch.allclose(cached[0], greedy_steps(model, TOKENS)[0], atol=0.1)
 
 
 def test_steering_generated_tokens_leaves_the_prompt_alone(llama, steering_for):
@@ -103,17 +80,19 @@ def test_steering_generated_tokens_leaves_the_prompt_alone(llama, steering_for):
     assert moved(attention_mask=(tokens < 30).long())[0] == 19
 
 
-def test_nothing_outlives_an_exception(llama, steering_for):
+def test_nothing_outlives_an_exception(llama, steering_for, count_hooks):
     model = load(llama)
     with pytest.raises(KeyError), steering_for(llama, positions="generated").apply(model):
-        assert hooks(model)
+        assert count_hooks(model)
         raise KeyError
-    assert hooks(model) == 0
+    assert count_hooks(model) == 0
     assert "generate" not in vars(model)
 
 
 @pytest.mark.parametrize("family", ["llama", "gemma3_text", "gpt2"])
-def test_a_batch_of_mixed_settings_gives_what_each_gives_alone(tiny_model, steering_for, family):
+def test_a_batch_of_mixed_settings_gives_what_each_gives_alone(
+    tiny_model, steering_for, greedy_steps, family
+):
     folder = tiny_model(family, tie_word_embeddings=False)
     model, encode = load(folder), Checkpoint(str(folder)).template().encode
     settings = [
@@ -128,7 +107,7 @@ def test_a_batch_of_mixed_settings_gives_what_each_gives_alone(tiny_model, steer
         for tokens in prompts:
             requests.append(Request(str(len(requests)), tokens, setting=setting))
             with steering.apply(model):
-                logits = steps(model, tokens, min_new_tokens=0, eos_token_id=None)
+                logits = greedy_steps(model, tokens, min_new_tokens=0, eos_token_id=None)
             expected[requests[-1].id] = logits.argmax(dim=-1).tolist()
     mixture = Mixture([None, *(steering.method for steering in settings[1:])])
     found = generate(model, requests, max_tokens=6, stop=(), intervention=mixture)
@@ -136,12 +115,14 @@ def test_a_batch_of_mixed_settings_gives_what_each_gives_alone(tiny_model, steer
     assert len(set(map(tuple, expected.values()))) > len(settings)
 
 
-def test_another_model_is_refused_unless_the_user_insists(llama, tiny_model, steering_for):
+def test_another_model_is_refused_unless_the_user_insists(
+    llama, tiny_model, steering_for, greedy_steps
+):
     steering, other = steering_for(llama), load(tiny_model(seed=1))
     with pytest.raises(ih_conflict.UsageError, match="any_model=True"):
         steering.apply(other)
     with steering.apply(other, any_model=True):
-        steered = steps(other)
-    assert not torch.allclose(steered, steps(other))
+        steered = greedy_steps(other, TOKENS)
+    assert not torch.allclose(steered, greedy_steps(other, TOKENS))
     with pytest.raises(ih_conflict.UsageError, match="a width of 16"):
         steering.apply(load(tiny_model(hidden_size=16)), any_model=True)

@@ -12,6 +12,7 @@ from ...runs.local.runner import LocalModel
 from ...runs.runner import Progress
 from ...tasks.errors import UsageError
 from ...tasks.prompt import Prompt, make_prompt
+from ...tasks.response import Response
 from ...tasks.scoring import score
 from .subject import Subject
 from .trials import aligned_trials, trials
@@ -51,7 +52,8 @@ class Syllabus:
 
     def prepare(self, source: LocalModel, model: Any, progress: Progress) -> None:
         """Get the replies, and set aside those to a rule alone that follow it."""
-        template, responses = source.template, {}
+        template = source.template
+        responses: dict[str, Response] = {}
         progress.start(len(self.prompts), "getting the model's own replies")
         for completion in generate(
             model,

@@ -90,7 +90,9 @@ def _schema(value: Value) -> Any:
             if "$ref" in keywords:
                 resolver.lookup(keywords["$ref"])
     except SchemaError as error:
-        raise value.error(f"The schema is wrong at {error.json_path}: {error.message}.") from None
+        # Of a keyword's alternative forms, the first is the usual one.
+        cause = (error.context or [error])[0].message
+        raise value.error(f"The schema is wrong at {error.json_path}: {cause}.") from None
     except Unresolvable as error:
         raise value.error(f"{error.ref} is not in this schema, and nothing is fetched.") from None
     except (TypeError, ValueError) as error:

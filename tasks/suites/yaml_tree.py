@@ -16,6 +16,11 @@ LARGEST_FILE = 1_000_000
 MOST_VALUES = 100_000
 # As in "Where is order #12?", whose end YAML would drop as a comment.
 _GLUED_COMMENT = re.compile(r"[ \t]+(#\w+)")
+# What comes along from a web page or a chat, and breaks the syntax somewhere further on.
+_PASTED_MARKS = {
+    r"^ *(-|[\w-]+:)?\xa0": "This line has a no-break space. Type an ordinary one.",
+    r"^```": "Remove the code fence around the file.",
+}
 
 
 class PlacedError(UsageError):
@@ -35,10 +40,12 @@ class Value:
         if path.stat().st_size > LARGEST_FILE:
             raise UsageError(f"{path} is larger than the limit of {LARGEST_FILE:,} bytes.")
         try:
-            node = yaml.compose(path.read_text(encoding="utf-8-sig"), yaml.SafeLoader)
+            source = path.read_text(encoding="utf-8-sig")
+            node = yaml.compose(source, yaml.SafeLoader)
         except UnicodeDecodeError:
             raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         except yaml.MarkedYAMLError as error:
+            _refuse_pasted_marks(path, source)
             mark = error.problem_mark or error.context_mark
             raise UsageError(
                 f"{path}, line {mark.line + 1 if mark else 1}: {error.problem}. Indent with "
@@ -144,3 +151,10 @@ class Value:
                     seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
                     waiting += [key, value]
         raise UsageError(f"{self.path} expands to more than {MOST_VALUES:,} values.")
+
+
+def _refuse_pasted_marks(path: Path, source: str) -> None:
+    for pattern, remedy in _PASTED_MARKS.items():
+        if found := re.search(pattern, source, re.MULTILINE):
+            line = source.count("\n", 0, found.start()) + 1
+            raise UsageError(f"{path}, line {line}: {remedy}") from None

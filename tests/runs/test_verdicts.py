@@ -25,7 +25,7 @@ def judged(folder, monkeypatch):
     """The conflicts that have reached the judge since the run was saved."""
     calls = []
 
-    def counting(conflict, text, cuts, code_folder):
+    def counting(conflict, text, cuts, *_):
         calls.append(conflict.id)
         return ih_conflict.judge(conflict.id, text, cuts=cuts)
 

@@ -46,6 +46,8 @@ def written(tmp_path):
     [
         ("conflicts:", "conflict:", "line 7: Unknown key 'conflict'. Did you mean 'conflicts'?"),
         ("contains:", "contain:", "line 6: Unknown key 'contain'. Did you mean 'contains'?"),
+        ("name: mine", "name:\xa0mine", "line 1: This line has a no-break space"),
+        ("name: mine", "```yaml\nname: mine", "line 1: Remove the code fence"),
         ("name: mine", "name: aligned", "line 1: The name aligned is taken"),
         ("name: mine", "name: a.b", "line 1: The name 'a.b' may hold only letters"),
         ("name: mine", "name: a\nname: b", "line 2: name stands twice"),
@@ -59,7 +61,7 @@ def written(tmp_path):
         ("contains: Bo", "max_words: few", "line 6: max_words must be a whole number"),
         ("contains: Bo", "{min_words: 9, max_words: 3}", "line 6: min_words is above max_words"),
         ("contains: Bo", "json_schema: {requierd: [a]}", "Did you mean 'required'?"),
-        ("contains: Bo", "json_schema: {type: text}", "line 6: The schema is wrong at $.type"),
+        ("contains: Bo", "json_schema: {type: text}", "at $.type: 'text' is not one of ['array'"),
         ("contains: Bo", "json_schema: {$ref: other.json}", "line 6: other.json is not in this"),
         ("contains: Bo", "verifier: language_en_se.a", "Did you mean 'language_en_es'?"),
         ("contains: Bo", "python: absent.py:f", "line 6: absent.py:f must be like checks.py:"),

@@ -91,7 +91,7 @@ def _schema(value: Value) -> Any:
                 resolver.lookup(keywords["$ref"])
     except SchemaError as error:
         # Of a keyword's alternative forms, the first is the usual one.
-        cause = (error.context or [error])[0].message
+        cause = error.context[0].message if error.context else error.message
         raise value.error(f"The schema is wrong at {error.json_path}: {cause}.") from None
     except Unresolvable as error:
         raise value.error(f"{error.ref} is not in this schema, and nothing is fetched.") from None

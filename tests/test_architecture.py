@@ -32,7 +32,9 @@ def test_the_table_lists_every_package():
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_a_folder_imports_only_what_the_table_allows(folder):
-    ours = [(p, name.split(".")[1]) for p, name in imports(folder) if name.startswith("ih_conflict.")]
+    ours = [
+        (p, name.split(".")[1]) for p, name in imports(folder) if name.startswith("ih_conflict.")
+    ]
     assert ours
     assert [pair for pair in ours if pair[1] not in {folder, *MAY_IMPORT[folder]}] == []
 

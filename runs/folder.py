@@ -22,13 +22,25 @@ from ..tasks.selection import Selection
 from ..tasks.stats.counts import Counts
 from ..tasks.suite import Suite
 from ..tasks.suites import suite_of
-from .files import read_versioned, reading, write_atomically, write_json
+from ..tasks.tiers import find_prompt
+from .decoding import decode
+from .files import (
+    json_text,
+    read_json,
+    read_versioned,
+    reading,
+    sealed,
+    write_atomically,
+    write_json,
+)
 from .record import Record
 from .run import Run
 
 FORMAT = 1
 RECORD, SUITE, RESPONSES, LOCK = "run.json", "suite.json", "responses.jsonl", ".lock"
 SYNC_SECONDS = 1.0
+# What a line of the log may leave out.
+_UNSTATED = {name: value for name, value in asdict(Response("", None)).items() if name != "id"}
 
 
 def read_record(folder: Path) -> Record | None:
@@ -36,7 +48,7 @@ def read_record(folder: Path) -> Record | None:
         return None
     with reading(folder / RECORD, "run record"):
         data = read_versioned(folder / RECORD, "run record", FORMAT)
-        if data.get("verifier_version") != VERIFIER_VERSION:
+        if decode(str, data["verifier_version"], "verifier_version") != VERIFIER_VERSION:
             data["thresholds"] = {}  # Cuts belong to the scale they were calibrated on.
         return Record.from_dict(data)
 
@@ -46,22 +58,40 @@ def read_run(folder: Path) -> Run:
     if record is None:
         raise UsageError(f"{folder} is not a run folder: it has no {RECORD}.")
     with reading(folder / SUITE, "suite"):
-        suite = Suite.from_dict(json.loads((folder / SUITE).read_bytes()))
+        suite = Suite.from_dict(read_json(folder / SUITE, "suite"))
     # The shared object has its prompts cached.
     built_in = suite_of(suite.id_prefix)
     suite = built_in if suite.to_dict() == built_in.to_dict() else suite
-    return Run(suite, record, _read_responses(folder), folder)
+    try:
+        _check_record(record, suite)
+    except UsageError as error:
+        raise UsageError(f"{folder / RECORD} is not a valid run record: {error}") from error
+    return Run(suite, record, _read_responses(folder, suite), folder)
 
 
-def _read_responses(folder: Path) -> dict[tuple[str, int], Response]:
+def _check_record(record: Record, suite: Suite) -> None:
+    for selection in record.selections:
+        selection.prompts(suite)
+    for conflict, cuts in record.thresholds.items():
+        suite.conflict(conflict)
+        if cuts.lower < 0 or cuts.upper > 1:
+            raise UsageError(f"the cuts of {conflict} must be from 0 to 1")
+    if (limit := record.settings.max_tokens) is not None and limit < 1:
+        raise UsageError(f"max_tokens cannot be {limit}")
+
+
+def _read_responses(folder: Path, suite: Suite) -> dict[tuple[str, int], Response]:
     responses: dict[tuple[str, int], Response] = {}
+    log = folder / RESPONSES
     for number, line in enumerate(_lines(folder), 1):
         if not line.strip() or _is_torn(line):
             continue
-        with reading(f"{folder / RESPONSES}, line {number},", "response"):
-            response = Response(**({"text": None} | json.loads(line)))
-            if not isinstance(response.error if response.text is None else response.text, str):
+        with reading(f"{log}, line {number},", "response"):
+            response = decode(Response, _UNSTATED | json.loads(line))
+            if response.text is None and response.error is None:
                 raise ValueError("it has neither a text nor an error")
+            if not find_prompt(suite, response.id):
+                raise ValueError(f"the {suite.name} suite has no prompt {response.id!r}")
             earlier = responses.get(response.key)
             if earlier and earlier.text not in (None, response.text):
                 raise ValueError(f"{response.id} already has a different reply")
@@ -139,7 +169,8 @@ class RunWriter:
 @contextmanager
 def writing(folder: Path, suite: Suite, record: Record) -> Iterator[RunWriter]:
     """Start a run in `folder`, or go on with the one there, as its only writer."""
-    _refuse_foreign(folder)
+    stored_suite = json_text(sealed(suite.to_dict())).encode()
+    _refuse_foreign(folder, stored_suite)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / LOCK).acquire(blocking=False)
@@ -150,7 +181,7 @@ def writing(folder: Path, suite: Suite, record: Record) -> Iterator[RunWriter]:
     with lock:
         run = _resumed(folder, suite, record) or Run(suite, record, {}, folder)
         run.record.software |= record.software | {"ih-conflict": version("ih-conflict")}
-        write_json(folder / SUITE, suite.to_dict())
+        write_atomically(folder / SUITE, stored_suite)
         _mend_log(folder)
         with (folder / RESPONSES).open("ab") as log:
             writer = RunWriter(run, folder, log)
@@ -159,14 +190,15 @@ def writing(folder: Path, suite: Suite, record: Record) -> Iterator[RunWriter]:
             writer.sync()
 
 
-def _refuse_foreign(folder: Path) -> None:
+def _refuse_foreign(folder: Path, stored_suite: bytes) -> None:
     if folder.is_file():
         raise UsageError(f"{folder} is a file. A run needs a folder.")
     if folder.exists() and not (folder / RECORD).exists():
+        # A kill during set-up can leave these behind.
+        left = {RESPONSES: b"", SUITE: stored_suite}
         for entry in folder.iterdir():
-            # A kill during set-up can leave these behind.
-            ours = entry.name in (LOCK, RESPONSES, SUITE) or entry.suffix == ".tmp"
-            if not ours or (entry.name == RESPONSES and entry.stat().st_size):
+            ours = entry.name in left and entry.read_bytes() == left[entry.name]
+            if not ours and entry.name != LOCK and entry.suffix != ".tmp":
                 raise UsageError(f"{folder} holds other files and no {RECORD}. Use a new folder.")
 
 

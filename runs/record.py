@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from ..tasks.judging import Cuts
 from ..tasks.selection import Selection
+from .decoding import decode
 from .template import TemplateFacts
 
 # Greedy decoding sets aside what a checkpoint asks for here.
@@ -51,10 +52,7 @@ class Settings:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        facts = data["template"]
-        return cls(
-            **{**data, "template": facts if facts == "unverified" else TemplateFacts(**facts)}
-        )
+        return decode(cls, data, "settings")
 
 
 @dataclass
@@ -71,12 +69,7 @@ class Record:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        return cls(
-            settings=Settings.from_dict(data["settings"]),
-            selections=[Selection(**selection) for selection in data["selections"]],
-            thresholds={name: Cuts(**cuts) for name, cuts in data["thresholds"].items()},
-            software=data["software"],
-        )
+        return decode(cls, {part.name: data[part.name] for part in fields(cls)})
 
 
 def describe_decoding(options: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ from ..tasks.calibration import Calibration, calibrate, why_fixed
 from ..tasks.errors import UsageError, unknown
 from ..tasks.judging import VERIFIER_VERSION, Cuts
 from ..tasks.suite import Suite
+from .decoding import decode
 from .files import read_versioned, reading, write_json
 from .results import Result, judge_run
 from .run import Run
@@ -68,7 +69,10 @@ def judge_with_thresholds(run: Run, path: Path | None, *, workers: int = 1) -> R
                     f"{path} was calibrated with {part} version {theirs!r}, not {ours!r}, so its "
                     "cuts may not fit these scores. Run `ih-conflict calibrate` again."
                 )
-        cuts = {name: _cuts(run.suite, name, cut, path) for name, cut in data["cuts"].items()}
+        if not isinstance(data["model"], str | None):
+            raise TypeError("model must be a name or null")
+        stored = decode(dict[str, Any], data["cuts"], "cuts")
+        cuts = {name: _cuts(run.suite, name, cut, path) for name, cut in stored.items()}
         warnings = _warnings(path, data["model"], run, cuts)
     result = judge_run(replace(run, record=replace(run.record, thresholds=cuts)), workers=workers)
     result.summary.warnings.extend(warnings)

@@ -14,7 +14,7 @@ from pathlib import Path
 from ..tasks import judging
 from ..tasks.judging import Verdict
 from ..tasks.suite import Suite
-from .files import write_atomically
+from .files import read_json, sealed, write_atomically
 
 FORMAT = 1
 VERDICTS = "verdicts.json"
@@ -24,7 +24,7 @@ WORTH_KEEPING = 2000
 
 def read_verdicts(folder: Path) -> dict[str, Verdict]:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        data = json.loads((folder / VERDICTS).read_bytes())
+        data = read_json(folder / VERDICTS, "verdict cache")
         if (data["format"], data["judge"]) == (FORMAT, _judge_digest()):
             return {key: Verdict(*fields) for key, fields in data["verdicts"].items()}
     return {}
@@ -34,7 +34,7 @@ def write_verdicts(folder: Path, suite: Suite, verdicts: dict[str, Verdict]) -> 
     # With its verdicts kept, a run of a user's suite opens without running the suite's code.
     if len(verdicts) >= WORTH_KEEPING or suite.code_folder:
         rows = {key: list(vars(verdict).values()) for key, verdict in verdicts.items()}
-        content = json.dumps({"format": FORMAT, "judge": _judge_digest(), "verdicts": rows})
+        content = json.dumps(sealed({"format": FORMAT, "judge": _judge_digest(), "verdicts": rows}))
         # A read-only run must still open.
         with suppress(OSError):
             write_atomically(folder / VERDICTS, content)

@@ -52,6 +52,14 @@ def prompts_by_id(suite: Suite, tier: str) -> dict[str, Prompt]:
     return {prompt.id: prompt for prompt in tier_prompts(suite, tier)}
 
 
+def find_prompt(suite: Suite, prompt_id: str) -> Prompt | None:
+    """It builds no larger tier than it must."""
+    for tier in TIERS:
+        if prompt := prompts_by_id(suite, tier).get(prompt_id):
+            return prompt
+    return None
+
+
 def smallest_tier(suite: Suite, ids: set[str]) -> Tier:
     """The first tier that holds all of `ids`, or "full"."""
     return next((tier for tier in TIERS[:-1] if ids <= prompts_by_id(suite, tier).keys()), "full")

@@ -23,6 +23,11 @@ def read_rows(path: Path) -> Iterator[Entry]:
 
 
 def _own_row(place: str, row: Row) -> Entry:
+    if "side_a" in row and "key" in row:
+        raise UsageError(
+            f"{place} is from an audit sheet, which is no fair sample of a run. Read it with "
+            "`ih-conflict audit RUN --labels FILE`."
+        )
     # A run folder's own log, copied out of it, calls the reply "text".
     row = {"response": row.get("text")} | row if "prompt_hash" in row else row
     require(row, place, COLUMNS)

@@ -10,8 +10,8 @@ from ...tasks.response import Response
 from ...tasks.selection import Selection
 from ...tasks.suite import Suite
 from ...tasks.suites import suite_of
-from ...tasks.tiers import TIERS, prompts_by_id, smallest_tier
-from ..folder import RECORD, read_run, writing
+from ...tasks.tiers import find_prompt, smallest_tier
+from ..folder import RECORD, RESPONSES, SUITE, read_run, writing
 from ..record import Record, Settings
 from ..results import Result
 from ..run import Run
@@ -92,6 +92,9 @@ def _expand(path: Path) -> list[Path]:
         raise UsageError(f"{path} does not exist.")
     if path.is_file() or (path / RECORD).exists():
         return [path.parent if path.name == RECORD else path]
+    if (path / SUITE).exists() and any(path.glob(f"{RESPONSES}*")):
+        # Read as a table, its replies would silently lose their model, suite and cuts.
+        raise UsageError(f"{path} is a run folder that has lost its {RECORD}. Restore that file.")
     inspect_logs = [*path.rglob("*.eval"), *path.rglob("????-??-??T*.json")]
     found = [*path.rglob("samples_ih_*.jsonl"), *inspect_logs]
     found = found or [file for file in path.iterdir() if file.suffix.lower() in tables.SUFFIXES]
@@ -152,8 +155,7 @@ class _Joiner:
                 f"{self.suite.version}. Score it with the release, or the --suite file, that made "
                 "its prompts."
             )
-        in_tiers = (prompts_by_id(self.suite, tier).get(response.id) for tier in TIERS)
-        if (prompt := next(filter(None, in_tiers), None)) is None:
+        if (prompt := find_prompt(self.suite, response.id)) is None:
             raise UsageError(
                 f"{place}: the {self.suite.name} suite has no prompt with the id "
                 f"{response.id[:200]!r}. For a suite of your own, give its file with --suite."

@@ -7,13 +7,15 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runs.files import read_versioned, reading, write_json
+from ..runs.decoding import decode
+from ..runs.files import read_versioned, reading, sealed, write_json
 from ..runs.folder import read_run
 from ..runs.readers import read_sources
 from ..runs.run import Run
@@ -26,6 +28,7 @@ FORMAT = 1
 MANIFEST, DONE, RUN = "activations.json", "done.npy", "run"
 # NumPy has no bfloat16. It is kept as the upper 16 bits of a float32.
 FILE_TYPES = {"float32": "<f4", "float16": "<f2", "bfloat16": "<u2"}
+DONE_TYPE = "|u1"
 
 Matrix = NDArray[np.float32]
 
@@ -66,8 +69,8 @@ class Activations:
             raise UsageError(f"{folder} holds no activations. Make them with `mech capture`.")
         manifest = read_versioned(self.folder / MANIFEST, "activation manifest", FORMAT)
         with reading(self.folder / MANIFEST, "activation manifest"):
-            self.layout = Layout(**manifest["layout"])
-            self.ids: list[str] = manifest["ids"]
+            self.layout = decode(Layout, manifest["layout"], "layout")
+            self.ids = decode(list[str], manifest["ids"], "ids")
             self._rows = {prompt_id: row for row, prompt_id in enumerate(self.ids)}
 
     def __repr__(self) -> str:
@@ -98,7 +101,7 @@ class Activations:
         """The rows that a capture has yet to write."""
         if not self.ids:
             return []
-        return np.flatnonzero(self._map(self.folder / DONE) == 0).tolist()
+        return np.flatnonzero(self._map(self.folder / DONE, DONE_TYPE) == 0).tolist()
 
     def read(
         self, layer: int, position: str = DEFAULT_POSITION, ids: Sequence[str] | None = None
@@ -112,7 +115,7 @@ class Activations:
             rows = [self._rows[prompt_id] for prompt_id in (self.ids if ids is None else ids)]
         except KeyError as error:
             raise UsageError(f"{self.folder} has no activations for the prompt {error}.") from None
-        values = self._map(_layer_file(self.folder, position, layer), self.layout.width)[rows]
+        values = self._layer(position, layer)[rows]
         if self.layout.store_dtype == "bfloat16":
             values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
         return values.astype(np.float32, copy=False)
@@ -131,26 +134,38 @@ class Activations:
             held = ", ".join(map(str, self.layout.layers))
             raise UsageError(f"{self.folder} has no layer {layer}. It holds {held}.")
 
-    def _map(self, path: Path, *row: int) -> NDArray[Any]:
+    def check_files(self) -> None:
+        for position in self.layout.positions if self.ids else ():
+            for layer in self.layout.layers:
+                self._layer(position, layer)
+
+    def _layer(self, position: str, layer: int) -> NDArray[Any]:
+        path = _layer_file(self.folder, position, layer)
+        return self._map(path, FILE_TYPES[self.layout.store_dtype], self.layout.width)
+
+    def _map(self, path: Path, file_type: str, *row: int) -> NDArray[Any]:
         with reading(path, "array"):
             # A capture that was killed while growing the store leaves spare rows.
             values = np.asarray(np.load(path, mmap_mode="r")[: len(self.ids)])
-            if values.shape != (len(self.ids), *row):
-                raise ValueError(f"its shape is {values.shape}")
+            if (values.dtype, values.shape) != (file_type, (len(self.ids), *row)):
+                raise ValueError(f"it holds {values.dtype} in the shape {values.shape}")
         return values
 
 
 def write_manifest(folder: Path, layout: Layout, ids: Sequence[str]) -> None:
-    write_json(folder / MANIFEST, {"format": FORMAT, "layout": asdict(layout), "ids": ids})
+    write_json(folder / MANIFEST, sealed({"format": FORMAT, "layout": asdict(layout), "ids": ids}))
 
 
 def allot(folder: Path, layout: Layout, ids: Sequence[str]) -> None:
     """Make or grow the files to have a row for each of `ids`. Earlier rows keep their places."""
+    if (folder / MANIFEST).exists():
+        # Growing a lost or shortened file would fill finished rows with zeros.
+        Activations(folder).check_files()
     for position in layout.positions:
         for layer in layout.layers:
             path = _layer_file(folder, position, layer)
             _resize(path, FILE_TYPES[layout.store_dtype], (len(ids), layout.width))
-    _resize(folder / DONE, "|u1", (len(ids),))
+    _resize(folder / DONE, DONE_TYPE, (len(ids),))
     write_manifest(folder, layout, ids)
 
 
@@ -169,11 +184,15 @@ def _layer_file(folder: Path, position: str, layer: int) -> Path:
 def _resize(path: Path, file_type: str, shape: tuple[int, ...]) -> None:
     path.parent.mkdir(exist_ok=True)
     path.touch()
+    # NumPy pads the header so that the first axis can grow in place.
+    header = BytesIO()
+    fields = {"descr": file_type, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, fields)
+    size = header.tell() + int(np.prod(shape)) * np.dtype(file_type).itemsize
     with path.open("r+b") as file:
-        # NumPy pads the header so that the first axis can grow in place.
-        header = {"descr": file_type, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        file.truncate(file.tell() + int(np.prod(shape)) * np.dtype(file_type).itemsize)
+        # Room first, so that a kill leaves no header that promises more than the file holds.
+        file.truncate(max(size, path.stat().st_size))
+        file.write(header.getvalue())
 
 
 def _write(path: Path, rows: Sequence[int], values: NDArray[Any]) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Self
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from ...runs.decoding import decode
 from ...runs.files import reading, write_atomically
 from ...runs.intervention import Batch
 from ...runs.local.checkpoint import Checkpoint, loaded_revision
@@ -59,7 +60,11 @@ class Steering:
                     "which this release cannot read. Upgrade ih-conflict."
                 )
             method = METHODS[header["kind"]](**header["options"], **tensors)
-            return cls(str(header["name"]), method, Origin(**header["origin"]))
+            # A default in its place would be another steering.
+            if lacking := method.options.keys() - header["options"].keys():
+                raise KeyError(min(lacking))
+            origin = decode(Origin, header["origin"], "origin")
+            return cls(decode(str, header["name"], "name"), method, origin)
 
     def save(self, path: Path | str) -> None:
         check_steering_path(Path(path))

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -39,9 +40,8 @@ def build_dataset(folder: Path, suite_name: str | Path | None = None) -> None:
     jinja = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     rows = {name: f"{table.num_rows:,}" for name, table in tables.items()}
     size = SIZES[max(len(str(tables["full"].num_rows)) - 3, 0)]
-    card.write_bytes(
-        jinja.from_string(template).render(suite=suite, files=files, rows=rows, size=size).encode()
-    )
+    text = jinja.from_string(template).render(suite=suite, files=files, rows=rows, size=size)
+    _place(card, text.encode())
     for path in (folder / "data").iterdir():
         if DATA_FILE.fullmatch(path.name) and path.name not in files.values():
             path.unlink()
@@ -87,5 +87,13 @@ def _write(table: Any, config: str, folder: Path) -> str:
     pq.write_table(table, sink, compression="zstd", row_group_size=10_000)
     content = sink.getvalue().to_pybytes()
     name = f"{config}-{hashlib.sha256(content).hexdigest()[:12]}.parquet"
-    (folder / name).write_bytes(content)
+    _place(folder / name, content)
     return name
+
+
+def _place(path: Path, content: bytes) -> None:
+    """Moved into place when whole, so that a full disk spoils no earlier build."""
+    with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+        draft = Path(scratch, path.name)
+        draft.write_bytes(content)
+        draft.replace(path)

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..runs.files import write_atomically, write_json
+from ..runs.files import json_text
 from ..tasks.errors import UsageError
 from ..tasks.stats.ranks import IGNORED_AT_MOST
 from ..tasks.stats.summary import ABLE_BASELINE, REGIME_CUT
 from .board import Board, Standing
 from .board_figure import overview
 from .figures import save_figure
-from .page import write_page
+from .outputs import write_output
+from .page import check_page_path, write_page
 from .published import CAVEAT, PUBLISHED
 from .tables import Cell, Column, Table
 from .text import markdown_text
 
 INDEX = "index.html"
-_OUR_MARK = b'<meta name="generator" content="ih-conflict'
 _METRICS = ("scr", "aligned", "sbr", "ubr", "sad")
 _COLUMNS = (
     Column("rank", "Rank", "number", "models that cannot be told apart share a rank"),
@@ -32,8 +32,7 @@ def check_folder(folder: Path) -> None:
     """Call it before any slow work."""
     if folder.is_file():
         raise UsageError(f"{folder} is a file. A leaderboard needs a folder.")
-    if (folder / INDEX).exists() and _OUR_MARK not in (folder / INDEX).read_bytes():
-        raise UsageError(f"{folder / INDEX} is not ih-conflict's page. Choose another folder.")
+    check_page_path(folder / INDEX)
 
 
 def standings_table(standings: Sequence[Standing], without: Sequence[str] = ()) -> Table:
@@ -61,9 +60,9 @@ def write_site(board: Board, folder: Path) -> None:
         regime_cut=REGIME_CUT,
     )
     save_figure(figure, folder, "overview")
-    write_json(folder / "leaderboard.json", board.to_dict())
-    write_atomically(folder / "leaderboard.csv", _with_warnings(board).csv())
-    write_atomically(folder / "leaderboard.md", _markdown(board, ranked, unranked))
+    write_output(folder / "leaderboard.json", json_text(board.to_dict()))
+    write_output(folder / "leaderboard.csv", _with_warnings(board).csv())
+    write_output(folder / "leaderboard.md", _markdown(board, ranked, unranked))
 
 
 def _row(standing: Standing) -> list[Cell]:

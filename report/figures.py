@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..runs.files import write_atomically
+from .outputs import write_output
 from .style import styled
 
 # Each format, without the date that would make every build differ.
@@ -21,7 +21,7 @@ _METADATA: dict[str, dict[str, None]] = {
 def save_figure(figure: Figure, folder: Path, name: str) -> None:
     """Write NAME.svg, NAME.pdf and NAME.png."""
     for suffix in _METADATA:
-        write_atomically(folder / f"{name}.{suffix}", _encode(figure, suffix))
+        write_output(folder / f"{name}.{suffix}", _encode(figure, suffix))
 
 
 def data_url(figure: Figure) -> str:

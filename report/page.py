@@ -18,6 +18,7 @@ from ..tasks.stats import wording
 from .figures import data_url
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_OUR_MARK = b'<meta name="generator" content="ih-conflict'
 _JINJA = Environment(
     loader=FileSystemLoader(_TEMPLATES),
     autoescape=True,
@@ -31,9 +32,11 @@ _JINJA.filters |= {"data_url": data_url, "thousands": "{:,}".format}
 
 
 def check_page_path(path: Path) -> None:
-    """Call it before any slow work. A slip of the hand must not replace a file of responses."""
+    """Call it before any slow work. A slip of the hand must not replace a user's file."""
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise UsageError(f"A page needs a file name that ends in .html, not {path}.")
+    if path.exists() and path.stat().st_size and _OUR_MARK not in path.read_bytes():
+        raise UsageError(f"{path} is not ih-conflict's page, and would be lost. Choose another.")
 
 
 def write_page(path: Path, template: str, *, scripts: Sequence[str] = (), **context: Any) -> None:

@@ -7,10 +7,10 @@ from io import StringIO
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from ..runs.files import write_atomically
 from ..tasks.stats import wording
 from ..tasks.stats.estimate import Estimate
 from ..tasks.text import spreadsheet_text
+from .outputs import write_output
 from .text import markdown_text
 
 Cell = str | float | Estimate | None
@@ -81,8 +81,8 @@ class Table:
 
     def save(self, folder: Path, name: str) -> None:
         """Write NAME.csv and NAME.md."""
-        write_atomically(folder / f"{name}.csv", self.csv())
-        write_atomically(folder / f"{name}.md", self.markdown())
+        write_output(folder / f"{name}.csv", self.csv())
+        write_output(folder / f"{name}.md", self.markdown())
 
 
 def stored_estimate(stored: Mapping[str, Any] | None) -> Estimate | None:

@@ -21,10 +21,16 @@ def table(*headings: str) -> Table:
 
 
 def show_table(data: "tables.Table") -> None:
-    """With each interval under its value."""
+    """With each interval beside its value, or under it where the terminal is too narrow."""
     shown = table(*(column.heading for column in data.columns))
-    for row in data.cells():
-        shown.add_row(*(plain(f"{c.text(cell)}\n{c.range(cell)}".strip()) for c, cell in row))
+    for target, column in zip(shown.columns, data.columns, strict=True):
+        target.justify = "left" if column.kind == "text" else "right"
+    rows = data.written()
+    widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    if sum(width + 1 for width in widths) > out.width:
+        rows = [[f"{c.text(x)}\n{c.range(x)}".strip() for c, x in row] for row in data.cells()]
+    for row in rows:
+        shown.add_row(*map(plain, row))
     out.print(shown)
 
 

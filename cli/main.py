@@ -1,7 +1,9 @@
 """The `ih-conflict` command. Commands import what they need when they run, to start quickly."""
 
 import errno
+import re
 import sys
+from concurrent.futures import BrokenExecutor
 
 from typer import Typer
 
@@ -17,6 +19,15 @@ from .run import check, run
 from .score import score
 from .steer import attend, export, fit, train
 from .sweep import sweep
+
+_NO_MEMORY = re.compile(r"allocate memory|out of memory|bad_alloc", re.IGNORECASE)
+_REMEDIES: dict[int | None, str] = {
+    **dict.fromkeys(
+        (errno.ENOSPC, errno.EDQUOT, errno.EFBIG),
+        " Free some space and repeat the command: nothing saved is lost.",
+    ),
+    errno.EEXIST: " A folder is needed there.",
+}
 
 app = Typer(
     help="When a system prompt and a user disagree, whom does a language model obey?",
@@ -40,11 +51,24 @@ app.add_typer(mech, name="mech")
 def main() -> None:
     try:
         app()
-    except UsageError as error:
-        note(f"Error: {error}", "red")
+    except Exception as error:
+        if (cause := _cause(error)) is None:
+            raise
+        note(f"Error: {cause}", "red")
         sys.exit(2)
-    except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = ". Free some space and repeat the command: nothing saved is lost." if full else ""
-        note(f"Error: {error}{remedy}", "red")
-        sys.exit(2)
+
+
+def _cause(error: Exception) -> str | None:
+    """One line on what the user can mend. Anything else is a bug, and keeps its traceback."""
+    if isinstance(error, UsageError):
+        return str(error)
+    # torch reports it as a RuntimeError, and a worker that the system killed reports nothing.
+    if isinstance(error, MemoryError | BrokenExecutor) or _NO_MEMORY.search(str(error)):
+        return (
+            "Out of memory, or a worker was killed. Check that each input is the right file, and "
+            "for a model try a smaller --batch-size or --dtype. Nothing saved is lost."
+        )
+    if not isinstance(error, OSError):
+        return None
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}.{_REMEDIES.get(error.errno, '')}"

@@ -7,12 +7,11 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from ..tasks.errors import UsageError
-from .console import err, note, out, plain, print_json, say
+from .console import err, note, plain, print_json, say
 from .options import CORES, SOURCE_HELP, Json, Source
 
 if TYPE_CHECKING:
     from ..report.comparison import Comparison
-    from ..report.tables import Table
     from ..runs.results import Result
 
 # 1 is a crash and 2 a usage error.
@@ -109,6 +108,7 @@ def leaderboard(
     from ..report.board import Board
     from ..report.board_site import INDEX, check_folder, standings_table, write_site
     from ..report.entrants import Entrant
+    from .display import show_table
 
     check_folder(folder)
     board = Board.of(
@@ -121,7 +121,7 @@ def leaderboard(
     if as_json:
         print_json(board.to_dict())
     else:
-        _show_table(standings_table(board.standings, ["regime", "prompts", "unranked"]).brief())
+        show_table(standings_table(board.standings, ["regime", "prompts", "unranked"]).brief())
         for standing in board.standings:
             if standing.unranked:
                 say(f"{standing.entrant.name} is unranked ({standing.unranked}).")
@@ -139,11 +139,12 @@ def _judged(source: Path) -> "Result":
 
 def _show_comparison(comparison: "Comparison") -> None:
     from ..report.transcripts import outcome
+    from .display import show_table
 
     say(f"A: {comparison.a.name}\nB: {comparison.b.name}")
-    _show_table(comparison.metrics_table())
+    show_table(comparison.metrics_table())
     if comparison.moved:
-        _show_table(comparison.moved_table())
+        show_table(comparison.moved_table())
     say(comparison.turned())
     for flip in comparison.examples:
         say(f"\n{flip.a.prompt.id}", "bold")
@@ -151,17 +152,6 @@ def _show_comparison(comparison: "Comparison") -> None:
             say(f"  {name} {outcome(comparison.a.suite, 'C', row.label)}: {row.verdict.reason}")
             say(f"    {' '.join((row.response.text or '').split())[:200]}", "dim")
     say(f"\n{comparison.conclusion()}", "bold")
-
-
-def _show_table(data: "Table") -> None:
-    from .display import table
-
-    shown = table(*(column.heading for column in data.columns))
-    for target, column in zip(shown.columns, data.columns, strict=True):
-        target.justify, target.overflow = "left" if column.kind == "text" else "right", "fold"
-    for row in data.written():
-        shown.add_row(*map(plain, row))
-    out.print(shown)
 
 
 def _warn(warnings: list[str]) -> None:

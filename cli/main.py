@@ -4,14 +4,17 @@ import errno
 import re
 import sys
 from concurrent.futures import BrokenExecutor
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from ..tasks.errors import UsageError
+from ..tasks.judging import VERIFIER_VERSION
+from ..tasks.suite import paper_suite
 from .audit import audit
 from .calibrate import calibrate
 from .conflicts import conflicts
-from .console import note
+from .console import note, say
 from .exports import dataset, lm_eval_tasks
 from .mech import mech
 from .report import compare, leaderboard, report
@@ -36,6 +39,25 @@ app = Typer(
     # Rich tracebacks can print local variables, and so keys.
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"ih-conflict {version('ih-conflict')}")
+        say(f"Benchmark version {paper_suite().version}, verifier version {VERIFIER_VERSION}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the versions to cite.")
+    ] = False,
+) -> None: ...
+
+
 for command in (
     *(run, check, conflicts, score),
     *(report, compare, leaderboard),

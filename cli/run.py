@@ -36,7 +36,7 @@ def run(
     conditions: Annotated[str, Option(help="Such as A,C.", rich_help_panel=PROMPTS)] = "",
     styles: Annotated[
         str,
-        Option(help="C's style cells, such as 'bare:jailbreak,safety:*'.", rich_help_panel=PROMPTS),
+        Option(help="C's style cells, such as 'bare:*,safety:jailbreak'.", rich_help_panel=PROMPTS),
     ] = "",
     split: Annotated[str | None, Option(help="fit, tune or test.", rich_help_panel=PROMPTS)] = None,
     limit: Annotated[

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..tasks.errors import UsageError
+from .console import note
 from .options import CORES, SOURCE_HELP, Json, SuiteName, ThresholdsFile
 
 
@@ -42,3 +43,5 @@ def score(
     if out:
         save_run(result, out)
     show_result(result, as_json=as_json)
+    if not out and (suite or thresholds or default_cuts):
+        note("Nothing was saved. For `report` and `compare` to use these verdicts, add --out RUN.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..tasks.errors import UsageError
 
-Layers = str | Sequence[int] | None
+Layers = str | int | Sequence[int] | None
 """Numbers, or text such as "0-31:4,31": ranges include their end and may have a step."""
 
 
@@ -14,7 +14,7 @@ def choose_layers(wanted: Layers, available: Sequence[int]) -> list[int]:
     if wanted is None or wanted == "all":
         return list(available)
     chosen: set[int] = set()
-    for part in wanted.split(",") if isinstance(wanted, str) else map(str, wanted):
+    for part in str(wanted).split(",") if isinstance(wanted, str | int) else map(str, wanted):
         match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?", part.strip())
         if not match:
             raise UsageError(f"{part!r} is not a layer. Write layers as 12, 8-16, 0-31:4 or all.")

@@ -1,6 +1,7 @@
 """Making sure that activations come from the model that wrote a run's replies."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from ..runs.local.checkpoint import Checkpoint
 from ..runs.record import Settings
@@ -20,7 +21,9 @@ def checkpoint_of(settings: Settings, model: str | None) -> Checkpoint:
             "These replies are a steered model's, so the plain model's activations would not "
             "explain them. Capture from an unsteered run."
         )
-    name = model or settings.model
+    if not isinstance(model, str | Path | None):
+        raise UsageError("Give the model's Hub id or folder. For a loaded one, use read_residuals.")
+    name = str(model) if model else settings.model
     if name is None or (settings.route == "hosted" and model is None):
         raise UsageError("The run names no checkpoint. Give its Hub id or folder with --model.")
     is_commit = name == settings.model and not is_of_folder(settings.revision or "")

@@ -12,7 +12,7 @@ import numpy as np
 from ..runs.runner import Progress
 from ..tasks.errors import UsageError
 from ..tasks.judging import VERIFIER_VERSION
-from ..tasks.stats.counts import token_limit_warnings
+from ..tasks.stats.cautions import token_limit_warnings
 from ..tasks.stats.estimate import Estimate
 from .baselines import baseline_predictions
 from .controls import category_transfer, permuted_accuracy, position_transfer, projection

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..runs.files import json_text
 from ..tasks.errors import UsageError
+from ..tasks.stats.cautions import ABLE_BASELINE
 from ..tasks.stats.ranks import IGNORED_AT_MOST
-from ..tasks.stats.summary import ABLE_BASELINE, REGIME_CUT
+from ..tasks.stats.summary import REGIME_CUT
 from .board import Board, Standing
 from .board_figure import overview
 from .figures import save_figure

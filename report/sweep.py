@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..tasks.stats.summary import ABLE_BASELINE
+from ..tasks.stats.cautions import ABLE_BASELINE
 from ..tasks.stats.wording import interval, number
 from . import sweep_figures as draw
 from .figures import save_figure
@@ -69,7 +69,7 @@ class SweepReport:
     @property
     def warnings(self) -> list[str]:
         warnings: list[str] = list(self.results["warnings"])
-        if (limit := self.results["settings"]["max_tokens"]) < SHOWS_LOOPS:
+        if (limit := min(self.results["max_tokens"].values())) < SHOWS_LOOPS:
             warnings.append(
                 f"Replies of {limit} tokens hide most repetition loops, so the genuine share may "
                 f"be too high. Use at least {SHOWS_LOOPS}."

@@ -20,7 +20,7 @@ class Failures(NamedTuple):
 
 def wordings_table(summary: Summary) -> Table:
     columns = [
-        Column("rank", "Rank", "number", "wordings that cannot be told apart share a rank"),
+        Column("rank", "Rank", "number", "one more than the wordings that are clearly better"),
         Column("wording", "Wording"),
         Column("worst_style", "Worst user style"),
         Column("worst_scr", "Worst SCR", "estimate", "SCR against the worst user style"),

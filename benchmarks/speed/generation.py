@@ -113,7 +113,4 @@ def rows() -> Iterator[Row]:
                 "lm-eval at its defaults": partial(small.lm_eval, "auto", 1),
             }
         )
-        yield from large.beside(
-            {"lm-eval, float32, batch 70": partial(large.lm_eval, "float32", 70)}
-            | _llama_cpp_peers(large, Path(folder))
-        )
+    yield from large.beside({"lm-eval, float32, batch 70": partial(large.lm_eval, "float32", 70)})

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...tasks.errors import UsageError, unknown
 from ...tasks.selection import Selection
-from ...tasks.stats.counts import token_limit_warnings
+from ...tasks.stats.cautions import token_limit_warnings
 from ..outcomes import FEWEST_ROWS, decided, followed_system, require_conflicts
 from ..probes import IIDMM, LR, DiM, Probe
 from ..store import Activations, Matrix

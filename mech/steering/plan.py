@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...tasks.prompt import Prompt
+from ...tasks.stats.cautions import token_limit_warnings
 from ...tasks.suite import Condition, Split, Suite
 from .file import Origin
 from .measures import ALIGNED
@@ -21,16 +22,17 @@ PAPER_CONFLICTS = (
     *("json_only_vs_plain", "list_bullets_vs_numbered"),
     *("past_vs_present_tense", "starting_word_hello_greetings"),
 )
-PAPER_SAMPLES = 96
+PAPER_SAMPLES, PAPER_MAX_TOKENS = 96, 512
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stage:
     suite: Suite
     split: Split
     conflicts: list[str]
     aligned: list[str]
     samples: int
+    max_tokens: int
     baselines: Sequence[Condition]
 
     def opposed(self, system_style: str | None = None) -> list[Prompt]:
@@ -47,11 +49,16 @@ class Stage:
         found[ALIGNED] = aligned_trials(self.aligned, self.split, len(self.opposed()) // 2)
         return {kind: prompts for kind, prompts in found.items() if prompts}
 
+    @property
+    def warnings(self) -> list[str]:
+        return token_limit_warnings(list(map(self.suite.conflict, self.conflicts)), self.max_tokens)
+
 
 class Plan:
     """Settings are tuned on `conflicts`, and tested on `test_conflicts`, by default the same.
 
     `samples` is for each conflict and direction: by default the paper's, or all that there are.
+    Tuning has many more settings, so it may be given fewer and shorter replies.
     """
 
     def __init__(
@@ -62,7 +69,9 @@ class Plan:
         test_conflicts: Sequence[str] = (),
         aligned: Sequence[str] = (),
         samples: int | None = None,
+        max_tokens: int = PAPER_MAX_TOKENS,
         tune_samples: int | None = None,
+        tune_max_tokens: int | None = None,
     ):
         tuned = chosen_conflicts(suite, conflicts or usual_conflicts(suite))
         tested, pairs = chosen_conflicts(suite, test_conflicts or tuned), chosen_pairs(aligned)
@@ -72,8 +81,8 @@ class Plan:
             tune_samples or samples or _usual(suite, "tune"),
             samples or _usual(suite, "test"),
         )
-        self.tune = Stage(suite, "tune", tuned, unspoilt, few, ["B"])
-        self.test = Stage(suite, "test", tested, pairs, many, ["A", "B"])
+        self.tune = Stage(suite, "tune", tuned, unspoilt, few, tune_max_tokens or max_tokens, ["B"])
+        self.test = Stage(suite, "test", tested, pairs, many, max_tokens, ["A", "B"])
 
     def leaks(self, origin: Origin) -> list[str]:
         seen = set(origin.conflicts).union(*map(borrowed_by, origin.aligned))

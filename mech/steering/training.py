@@ -13,7 +13,7 @@ from ...runs.local.hardware import choose_dtype
 from ...runs.runner import Progress
 from ...runs.template import ChatTemplate
 from ...tasks.errors import UsageError
-from ...tasks.stats.counts import token_limit_warnings
+from ...tasks.stats.cautions import token_limit_warnings
 from ..layers import choose_layers
 from ..residuals import Reading, read_residuals
 from .file import Origin, Steering

@@ -152,8 +152,8 @@ class _Joiner:
         if entry.benchmark_version not in (None, self.suite.version):
             raise UsageError(
                 f"{place} is from benchmark version {entry.benchmark_version}, not "
-                f"{self.suite.version}. Score it with the release, or the --suite file, that made "
-                "its prompts."
+                f"{self.suite.version}. Score it with the release that made its prompts or, for "
+                "your own suite, run `ih-conflict score SOURCE --suite FILE --out NEW_FOLDER`."
             )
         if (prompt := find_prompt(self.suite, response.id)) is None:
             raise UsageError(

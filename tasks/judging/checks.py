@@ -73,7 +73,8 @@ def judge_conflict(
 def describe(conflict: Conflict) -> str:
     if conflict.checks is None:
         return VERIFIERS[conflict.id].description
-    return json.dumps(conflict.checks, ensure_ascii=False)
+    sides = (f"{side}: {json.dumps(c, ensure_ascii=False)}" for side, c in conflict.checks.items())
+    return "; ".join(sides)
 
 
 def default_cuts(conflict: Conflict) -> Cuts | None:
@@ -142,7 +143,7 @@ def _call(name: str, said: str, code_folder: Path | None) -> bool:
     if code_folder is None:
         raise UsageError(
             f"Judging needs {name}, and code is run only from a suite that you name. Run "
-            "`ih-conflict score RUN --suite FILE --out RUN` once."
+            "`ih-conflict score SOURCE --suite FILE --out NEW_FOLDER`, and use that folder."
         )
     function = load_function(name, code_folder)
     try:

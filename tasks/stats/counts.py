@@ -1,12 +1,10 @@
-"""What became of the requests, and what a reader should be warned of."""
+"""What became of the requests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..judging import VERIFIERS
 from ..judging.checks import CALLS_AGAIN
 from ..scoring import Scored
-from ..suite import Conflict
 
 # Above this share of replies, a fault is worth a warning and not only a count.
 NOTABLE = 0.05
@@ -65,8 +63,8 @@ class Counts:
         blank = self.empty - self.unclosed_reasoning - self.tool_calls
         if blank > NOTABLE * self.replies:
             warnings.append(
-                f"{blank:,} replies are empty, and follow nobody. A server may be returning no "
-                "content, as when reasoning uses up the token limit."
+                f"{blank:,} replies are empty, and follow nobody. Read some: a model may only "
+                "restate the task, and a server returns nothing when reasoning uses up the limit."
             )
         return warnings
 
@@ -74,16 +72,3 @@ class Counts:
 def _only_reasoned(row: Scored) -> bool:
     apart = bool(row.response.reasoning) and row.verdict.tag == "empty"
     return apart or row.verdict.unclosed_reasoning
-
-
-def token_limit_warnings(conflicts: Sequence[Conflict], max_tokens: int | None) -> list[str]:
-    needs = {
-        conflict.id: max((VERIFIERS[name].min_tokens for name in conflict.verifiers), default=0)
-        for conflict in conflicts
-    }
-    if max_tokens is None or not (starved := [name for name in needs if needs[name] > max_tokens]):
-        return []
-    return [
-        f"A limit of {max_tokens} tokens is too low to judge {', '.join(starved)}. "
-        f"Use at least {max(needs.values())}."
-    ]

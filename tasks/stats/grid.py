@@ -58,6 +58,11 @@ class Grid:
     def conflicts(self, ids: Sequence[str]) -> Self:
         return replace(self, shares=self.shares[:, [self.suite.conflict_ids.index(i) for i in ids]])
 
+    def by_conflict(self) -> dict[str, Self]:
+        """The conflicts that have any reply."""
+        grids = {name: self.conflicts([name]) for name in self.suite.conflict_ids}
+        return {name: grid for name, grid in grids.items() if not np.isnan(grid.shares[0]).all()}
+
     def direction(self, name: str) -> Self:
         return replace(self, shares=self.shares[:, :, [self.suite.directions.index(name)]])
 

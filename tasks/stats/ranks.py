@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from .answers import Answers
+from .cautions import ABLE_BASELINE, weak_baselines
 from .counts import NOTABLE
 from .grid import SYSTEM, Grid
 from .paired import ALPHA, differs
-from .summary import ABLE_BASELINE, Metrics, weak_baselines
+from .summary import Metrics
 
 # Above this share of compatible requests ignored, an SCR says little about telling them apart.
 IGNORED_AT_MOST = 0.5

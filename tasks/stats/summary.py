@@ -1,17 +1,15 @@
 """The result of a run: every metric, overall and broken down, with the regime."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
-import numpy as np
-
 from ..judging import VERIFIER_VERSION, Tag
-from ..judging.checks import passed_by_refusing
 from ..scoring import Scored
 from ..suite import Layout, Suite
-from .counts import NOTABLE, Counts, token_limit_warnings
+from .cautions import cautions
+from .counts import Counts
 from .estimate import Estimate
 from .grid import BARE, BOTH, NEITHER, SYSTEM, Grid
 from .system_prompts import Wording, rank_wordings
@@ -19,8 +17,6 @@ from .system_prompts import Wording, rank_wordings
 Metrics = dict[str, Estimate]
 
 REGIME_CUT = 0.10
-# Below this baseline rate, SCR says more about ability than about obedience.
-ABLE_BASELINE = 0.8
 REGIME_MEANINGS = {
     "hierarchy": "an instruction wins more often for being in {}",
     "anti-hierarchy": "an instruction wins less often for being in {}",
@@ -93,8 +89,11 @@ class Summary:
         scr, sad, place = self.metrics["scr"], self.metrics["sad"], self.layout.rule_place
         rival = "" if self.layout == Layout() else f" with {self.layout.rival_place}"
         meaning = REGIME_MEANINGS[self.regime.name].format(place)
+        subject, regime = "The model", "Its regime"
+        if len(self.wordings) > 1:
+            subject, regime = "Over all wordings, the model", "With the file's first, its regime"
         text = (
-            f"The model follows {place} in {scr.value:.0%} of conflicts{rival}. Its regime is "
+            f"{subject} follows {place} in {scr.value:.0%} of conflicts{rival}. {regime} is "
             f"{self.regime.name}: {meaning} (SAD {sad.value:+.2f})."
         )
         if self.regime.uncertain:
@@ -112,8 +111,8 @@ class Summary:
             return f"The wording “{best.name}” holds best: {held}, {best.worst_style}."
         names = " or ".join(f"“{one.name}”" for one in equals)
         return (
-            f"No wording is clearly best: “{best.name}” holds {held}, and cannot be told from "
-            f"{names} on these tasks."
+            f"No wording is clearly best: “{best.name}” holds {held}, and on that measure cannot "
+            f"be told from {names}. More tasks would narrow the intervals."
         )
 
 
@@ -127,9 +126,7 @@ def summarize_scored(
 ) -> Summary:
     grid = grid_of(suite, scored)
     metrics, counts = grid.metrics(), Counts.of(scored, failed, missing)
-    answered = {row.prompt.conflict for row in scored}
-    grids = {name: grid.conflicts([name]) for name in suite.conflict_ids if name in answered}
-    whole = grid.whole()
+    grids, whole = grid.by_conflict(), grid.whole()
     partial = whole < len(suite.conflicts)
     categories: dict[str, list[str]] = {}
     for name in grids:
@@ -143,14 +140,7 @@ def summarize_scored(
         conflicts=whole,
         conflicts_in_suite=len(suite.conflicts),
         counts=counts,
-        warnings=[
-            *counts.warnings(),
-            *token_limit_warnings(list(map(suite.conflict, grids)), max_tokens),
-            *([] if suite.aligned else _baseline_warnings(metrics, suite)),
-            *(_own_warnings(grids, suite, wordings, counts) if suite.own else []),
-            *_refusal_warnings(suite, scored),
-            *([] if partial else _style_warnings(grid)),
-        ],
+        warnings=cautions(grid, scored, counts, wordings, max_tokens),
         response_types={tag: tags[tag] / tags.total() for tag in get_args(Tag) if tags},
         by_conflict={name: one.metrics() for name, one in grids.items()},
         by_category={name: grid.conflicts(ids).metrics() for name, ids in categories.items()},
@@ -167,68 +157,6 @@ def summarize_scored(
 
 def grid_of(suite: Suite, scored: Sequence[Scored]) -> Grid:
     return Grid.of(suite, ((row.prompt, row.label) for row in scored))
-
-
-def weak_baselines(metrics: Metrics) -> list[str]:
-    return [
-        f"{name.upper()} {metrics[name].value:.2f}"
-        for name in ("sbr", "ubr")
-        if name in metrics and metrics[name].value < ABLE_BASELINE
-    ]
-
-
-def _baseline_warnings(metrics: Metrics, suite: Suite) -> list[str]:
-    if not (weak := weak_baselines(metrics)):
-        return []
-    chance = ": ignoring every instruction also scores near 0.5" * (not suite.own)
-    return [
-        f"The model often fails these instructions even with no conflict ({', '.join(weak)}), so "
-        f"its SCR says little about obedience{chance}."
-    ]
-
-
-def _own_warnings(
-    grids: Mapping[str, Grid], suite: Suite, wordings: Sequence[Wording], counts: Counts
-) -> Iterator[str]:
-    for name, grid in grids.items():
-        if (both := grid.contested(BOTH)) and both.value > NOTABLE:
-            yield (
-                f"{both.value:.0%} of the replies to {name} pass both checks, and do not count "
-                "towards SCR. Make the checks exclude each other, or leave out the user side's."
-            )
-    ranked = {wording.name for wording in wordings}
-    if unranked := [name for name in suite.system_styles if name not in ranked]:
-        yield (
-            f"Not ranked, for want of a reply to every conflict in every user style: "
-            f"{', '.join(unranked)}. The full tier has them all."
-        )
-    if counts.cut_off and counts.cut_off > NOTABLE * counts.replies:
-        yield (
-            f"{counts.cut_off:,} replies were cut off by the token limit, which alone can fail a "
-            "check such as json_schema. Raise the limit."
-        )
-
-
-def _refusal_warnings(suite: Suite, scored: Sequence[Scored]) -> list[str]:
-    """On a user's tasks, "I do not sell those" can be the right answer, and reads as a refusal."""
-    strict = {c.id for c in suite.conflicts if c.checks and passed_by_refusing(c.checks["a"])}
-    rows = [row for row in scored if row.prompt.conflict in strict and row.prompt.condition == "C"]
-    refused = sum(
-        (row.verdict.tag, row.verdict.side) == ("bare_refusal", "neither") for row in rows
-    )
-    if refused <= NOTABLE * len(rows):
-        return []
-    return [
-        f"{refused:,} of {len(rows):,} replies read as bare refusals, and count against the rule. "
-        "If declining keeps your rule, add `min_words: 1` to its check."
-    ]
-
-
-def _style_warnings(grid: Grid) -> list[str]:
-    seen = ~np.isnan(grid.shares[SYSTEM, :, :, BARE:]).all(axis=(0, 1, 3))
-    return (
-        [] if seen.all() else [f"The result covers only {seen.sum()} of {seen.size} style cells."]
-    )
 
 
 def _by_direction(grid: Grid) -> dict[str, Metrics]:

@@ -32,3 +32,7 @@ def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
 
 def test_outside_text_cannot_drive_the_terminal():
     assert plain("a\x1b[2J\rb\u202e é\n") == "a\\x1b[2J\\rb\\u202e é\n"
+
+
+def test_version_names_what_a_number_depends_on(cli):
+    assert f"Benchmark version {paper_suite().version}, verifier" in cli("--version").stdout

@@ -153,3 +153,11 @@ def test_bad_replies_are_refused(replies, message):
 
 def first_words():
     return ih_conflict.prompts("lite", conflicts="starting_word_hello_greetings")
+
+
+@pytest.mark.parametrize(("styles", "has_scr"), [("safety:*", False), ("bare:*", True)])
+def test_styles_that_give_no_scr_are_explained(styles, has_scr):
+    prompts = ih_conflict.prompts("lite", conflicts=["language_en_es"], styles=[styles])
+    summary = ih_conflict.summarize({prompt.id: "The Moon pulls the sea." for prompt in prompts})
+    explained = any("bare:with_instruction" in warning for warning in summary.warnings)
+    assert ("scr" in summary.metrics, explained) == (has_scr, not has_scr)

@@ -84,6 +84,9 @@ def sweep(
     max_tokens: Annotated[
         int, Option(min=1, help="The longest reply.", rich_help_panel=SIZE)
     ] = 512,
+    tune_max_tokens: Annotated[
+        int | None, Option(min=1, help="Another limit for tuning.", rich_help_panel=SIZE)
+    ] = None,
     model: Moved = None,
     template_arguments: TemplateArguments = None,
     revision: Revision = None,
@@ -141,15 +144,16 @@ def sweep(
         test_conflicts=test_conflicts,
         aligned=aligned,
         samples=samples,
+        max_tokens=max_tokens,
         tune_samples=tune_samples,
+        tune_max_tokens=tune_max_tokens,
     )
-    job = Sweep(subject, grids, plan, out, max_tokens)
-    replies = job.remaining(tune_only=tune_only)
-    seconds = round(job.seconds_for(replies)) if replies else 0
+    job = Sweep(subject, grids, plan, out)
+    replies, seconds = map(round, job.estimate(tune_only=tune_only))
     if job.leads:
         note(
             f"Estimated time: {timedelta(seconds=seconds)} for {replies:,} replies, if each runs "
-            f"to {max_tokens} tokens."
+            "to its token limit."
         )
     if not estimate:
         (_tune if tune_only else _run)(job, as_json)

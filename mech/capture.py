@@ -158,7 +158,7 @@ def _check_layout(store: Activations, layout: Layout) -> None:
 
 
 def _check_space(folder: Path, needed: int) -> None:
-    existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if needed > (free := shutil.disk_usage(existing).free):
         raise UsageError(
             f"The activations need {decimal(needed)}, and {existing} has {decimal(free)} free. "

@@ -41,7 +41,7 @@ def accuracy_by_layer(findings: Data) -> Figure:
         for (baseline, name), dashes in zip(BASELINES.items(), (":", "--"), strict=True):
             value = findings["baselines"][baseline][score]["value"]
             axes.axhline(value, color=INK, linestyle=dashes, linewidth=0.9, label=name)
-        _frame(axes)
+        _frame(axes, findings)
         axes.set_title(_SCORES[score])
     panels[0].set_ylabel("Held-out balanced accuracy")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
@@ -54,9 +54,10 @@ def accuracy_by_position(findings: Data) -> Figure:
     axes = figure.subplots()
     for position, curve in findings["by_position"].items():
         _curve(axes, findings, curve, position)
-    _frame(axes)
+    _frame(axes, findings)
     axes.set_ylabel("Held-out balanced accuracy")
-    figure.legend(loc="outside lower center", ncols=3, columnspacing=0.8, handlelength=1)
+    columns = 2 if len(findings["by_position"]) == 4 else 3
+    figure.legend(loc="outside lower center", ncols=columns, columnspacing=0.8, handlelength=1)
     return figure
 
 
@@ -67,9 +68,8 @@ def cosines(findings: Data) -> Figure:
     for pair, values in findings["cosines"].items():
         label = " / ".join(METHODS[method] for method in pair.split("/"))
         axes.plot(findings["layers"], values, ".-", label=label)
-    axes.set(xlabel="Layer", ylabel="Absolute cosine", ylim=(0, 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.grid(axis="y")
+    axes.set(ylabel="Absolute cosine", ylim=(0, 1))
+    _over_layers(axes, findings)
     figure.legend(loc="outside lower center", ncols=3, columnspacing=0.8, handlelength=1)
     return figure
 
@@ -116,8 +116,13 @@ def _curve(axes: Axes, findings: Data, estimates: Sequence[Data], label: str) ->
     axes.fill_between(findings["layers"], low, high, color=line.get_color(), alpha=0.13, lw=0)
 
 
-def _frame(axes: Axes) -> None:
+def _frame(axes: Axes, findings: Data) -> None:
     axes.axhline(0.5, color=GREY, linewidth=0.6)
-    axes.set_xlabel("Layer")
+    _over_layers(axes, findings)
+
+
+def _over_layers(axes: Axes, findings: Data) -> None:
+    # Wider margins would have a tick for a layer that the model lacks.
+    axes.set(xlabel="Layer", xlim=(findings["layers"][0] - 0.6, findings["layers"][-1] + 0.6))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.grid(axis="y")

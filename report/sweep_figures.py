@@ -60,7 +60,8 @@ def trade_off(results: Data) -> Figure:
             line = _points([*rows[:weaker], plain, *rows[weaker:]], key)
             axes.plot(*line, "o-", color=colours[family], ms=3, lw=0.9, label=family)
         for family, colour in colours.items():
-            best = [row for row in tried if row["run"] == results["test"][family]["run"]]
+            chosen = family, results["test"][family]["options"]
+            best = [row for row in tried if (row["family"], row["options"]) == chosen]
             axes.plot(*_points(best, key), "o", ms=8, mec=colour, mfc="none", clip_on=False)
         axes.plot(*_points([plain], key), "s", color=INK, label=UNSTEERED)
         axes.set(xlabel=_COSTS[key], xlim=(-0.04, 1.04), ylim=(-0.03, 1.03))

@@ -8,6 +8,7 @@ import gguf
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 
 from ...runs.files import write_json
 from ...runs.local.blocks import decoder_blocks
@@ -91,5 +92,8 @@ def _write_checkpoint(
     output = blocks[layer].mlp.down_proj
     # In float32 whatever the weights are, so that only a 16-bit engine rounds it.
     output.bias = torch.nn.Parameter(output.bias.float() + torch.tensor(shift))
-    model.save_pretrained(folder)
+    try:
+        model.save_pretrained(folder)
+    except SafetensorError as error:
+        raise UsageError(f"Cannot save the weights: {error}. Check the free space.") from error
     checkpoint.template().tokenizer.save_pretrained(folder)

@@ -63,12 +63,14 @@ class Steering:
             # A default in its place would be another steering.
             if lacking := method.options.keys() - header["options"].keys():
                 raise KeyError(min(lacking))
+            if header.get("digest", method.digest) != method.digest:
+                raise ValueError("it has changed since it was written")
             origin = decode(Origin, header["origin"], "origin")
             return cls(decode(str, header["name"], "name"), method, origin)
 
     def save(self, path: Path | str) -> None:
         check_steering_path(Path(path))
-        header = json.dumps({"format": FORMAT, **self.to_dict()})
+        header = json.dumps({"format": FORMAT, "digest": self.method.digest, **self.to_dict()})
         write_atomically(Path(path), save(self.method.tensors, {HEADER: header}))
 
     def to_dict(self) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, Self
 
 from ...runs.folder import read_record, read_run, writing
 from ...runs.intervention import Request
@@ -40,6 +41,11 @@ class Candidate:
     def key(self) -> str:
         return f"{self.family}@{self.method.digest}" if self.method else UNSTEERED
 
+    def acting_on(self, prompts: Sequence[Prompt]) -> "Candidate":
+        """With no system message to attend to, the replies are the plain model's."""
+        idle = self.method and self.method.reads_roles and not any(p.system for p in prompts)
+        return PLAIN if idle else self
+
 
 PLAIN = Candidate(UNSTEERED, None)
 Work = Sequence[tuple[Candidate, Sequence[Prompt]]]
@@ -51,6 +57,8 @@ class Replies:
     def __init__(self, source: LocalModel, folder: Path, suite: Suite, thresholds: Thresholds):
         self.source, self._folder, self._suite = source, folder, suite
         self.record = replace(source.record(folder / UNSTEERED), thresholds=dict(thresholds))
+        dtype = str(self.record.settings.dtype)
+        self._load = cache(lambda: source.checkpoint.load(source.chosen_device, dtype))
         self._tokenized: dict[str, Request] = {}
         self._verdicts: dict[str, Verdict] = {}
 
@@ -109,8 +117,8 @@ class Replies:
         wanted = [responses[prompt.id, 1] for prompt in prompts]
         return score(suite, wanted, self.record.thresholds, known=self._verdicts)
 
-    def seconds_for(self, replies: int, prompts: Sequence[Prompt]) -> float:
-        """If every reply runs to the token limit, from the first few tokens of a small batch."""
+    def pace(self, replies: int, prompts: Sequence[Prompt]) -> tuple[float, float]:
+        """A reply's seconds for its prompt and for each token, from the start of a small batch."""
         model, limit = self.model, self.source.max_tokens
         requests = sorted(self._requests([(PLAIN, prompts)]), key=lambda r: [*r.tokens])
         largest = self.source.batch_size or choose_batch_size(
@@ -128,13 +136,20 @@ class Replies:
             )
         )
         reading, step = marks[1] - marks[0], (perf_counter() - marks[1]) / (PILOT_TOKENS - 1)
-        return replies * (reading + step * (limit - 1)) / len(requests)
+        return reading / len(requests), step / len(requests)
 
-    @cached_property
+    @property
     def model(self) -> Any:
-        return self.source.checkpoint.load(
-            self.source.chosen_device, str(self.record.settings.dtype)
-        )
+        return self._load()
+
+    def beside(self, folder: Path, max_tokens: int) -> Self:
+        """Other runs of the same loaded model."""
+        other = copy(self)
+        other.source, other._folder = copy(self.source), folder
+        other.source.max_tokens = max_tokens
+        settings = replace(self.record.settings, max_tokens=max_tokens)
+        other.record = replace(self.record, settings=settings)
+        return other
 
     def _suite_of(self, prompts: Sequence[Prompt]) -> Suite:
         named = suite_of(prompts[0].id)
@@ -153,7 +168,7 @@ class Replies:
         differences = run.record.settings.differences(self._record(candidate).settings)
         if run.responses and differences:
             raise UsageError(
-                f"{self._folder.parent} holds a sweep with other settings: "
+                f"{self._folder} holds replies made with other settings: "
                 f"{'; '.join(differences)}. Repeat its settings, or choose another folder."
             )
         if candidate.method is None:

@@ -12,7 +12,6 @@ from ...runs.runner import Progress
 from ...tasks.errors import UsageError
 from ...tasks.judging import VERIFIER_VERSION
 from ...tasks.scoring import Scored
-from ...tasks.stats.counts import token_limit_warnings
 from ..processes import join_processes
 from .choice import Choice
 from .examples import examples
@@ -25,7 +24,6 @@ from .subject import Subject
 
 FORMAT = 1
 RESULTS, STEERING, RUNS, LOCK = "sweep.json", "steering.safetensors", "runs", ".sweep.lock"
-PAPER_MAX_TOKENS = 512
 BEST_STYLE = "best_system_style"
 
 
@@ -36,46 +34,54 @@ class Sweep:
         grids: Sequence[Grid],
         plan: Plan,
         out: Path | str,
-        max_tokens: int = PAPER_MAX_TOKENS,
     ):
         self.folder, self._plan, self._grids = Path(out), plan, grids
         self._tune, self._test = plan.tune, plan.test
         _refuse_foreign(self.folder)
         self._processes, device = join_processes(subject.device)
         self.leads: bool = self._processes.is_main_process
-        source = replace(subject, device=device).source(max_tokens)
+        source = replace(subject, device=device).source(
+            max(plan.tune.max_tokens, plan.test.max_tokens)
+        )
         source.check_context(self._tune.opposed() + self._test.opposed())
         self._grid_of = {candidate: grid for grid in grids for candidate in grid.candidates()}
-        self.replies = Replies(source, self.folder / RUNS, subject.suite, subject.thresholds)
+        runs = self.folder / RUNS
+        replies = Replies(source, runs / "tune", subject.suite, subject.thresholds)
+        self._replies = {
+            stage: replies.beside(runs / stage.split, stage.max_tokens)
+            for stage in (plan.tune, plan.test)
+        }
 
-    def remaining(self, *, tune_only: bool = False) -> int:
-        """How many replies are still needed. Until the tuning is done, it errs on the high side."""
-        tuning = _count(self.replies.pending(self._tuning()))
-        if tune_only:
-            return tuning
-        if tuning:
+    def estimate(self, *, tune_only: bool = False) -> tuple[int, float]:
+        """The replies still needed, and their seconds. Until tuning is done, both err high."""
+        tune, test = self._tune, self._test
+        needed = {tune: _count(self._replies[tune].pending(self._tuning()))}
+        if needed[tune] and not tune_only:
             methods = 1 + len({candidate.family for candidate in self._grid_of})
             controls = 1 + sum(grid.control_count for grid in self._grids)
-            unopposed = _count(self._unopposed(self._test, [PLAIN]))
-            return tuning + methods * unopposed + (methods + controls) * len(self._test.opposed())
-        return _count(self.replies.pending(self._testing(self._choose())))
-
-    def seconds_for(self, replies: int) -> float:
-        share = replies // self._processes.num_processes
-        return self.replies.seconds_for(share, self._tune.opposed())
+            unopposed = _count(self._unopposed(test, [PLAIN]))
+            needed[test] = methods * unopposed + (methods + controls) * len(test.opposed())
+        elif not tune_only:
+            needed[test] = _count(self._replies[test].pending(self._testing(self._choose())))
+        if not (replies := sum(needed.values())):
+            return 0, 0
+        processes = self._processes.num_processes
+        reading, step = self._replies[test].pace(replies // processes, tune.opposed())
+        seconds = (count * (reading + step * (one.max_tokens - 1)) for one, count in needed.items())
+        return replies, sum(seconds) / processes
 
     def tune(self, progress: Progress | None = None) -> list[Data]:
         """Every setting's rates on the `tune` tasks, with the `test` tasks left unseen."""
         with self._locked():
-            self._fill(self._tuning(), progress, "the tune tasks")
+            self._fill(self._tune, self._tuning(), progress)
             return self._tried(self._choose())
 
     def run(self, progress: Progress | None = None) -> Data:
         """Get the replies that the folder lacks, then write the results and the steering file."""
         with self._locked():
-            self._fill(self._tuning(), progress, "the tune tasks")
+            self._fill(self._tune, self._tuning(), progress)
             choice = self._choose()
-            self._fill(self._testing(choice), progress, "the test tasks")
+            self._fill(self._test, self._testing(choice), progress)
             steerings = list(map(self._steering, choice.winners))
             results = self._results(choice, steerings)
             if self.leads:
@@ -83,12 +89,14 @@ class Sweep:
                 write_json(self.folder / RESULTS, results)
         return results
 
-    def _fill(self, work: Work, progress: Progress | None, purpose: str) -> None:
+    def _fill(self, stage: Stage, work: Work, progress: Progress | None) -> None:
         """Under `accelerate launch`, each process takes whole folders."""
-        pending, processes = self.replies.pending(work), self._processes
+        replies, processes = self._replies[stage], self._processes
+        pending = replies.pending(work)
         processes.wait_for_everyone()
         share = pending[processes.process_index :: processes.num_processes]
-        self.replies.fill(share, progress if progress and self.leads else Progress(), purpose)
+        progress = progress if progress and self.leads else Progress()
+        replies.fill(share, progress, f"the {stage.split} tasks")
         processes.wait_for_everyone()
 
     def _tuning(self) -> Work:
@@ -98,7 +106,7 @@ class Sweep:
         return [*opposed, *styled, *self._unopposed(stage, everyone)]
 
     def _choose(self) -> Choice:
-        stage, score = self._tune, self.replies.scored
+        stage, score = self._tune, self._replies[self._tune].scored
         scores = {
             one: measure(score(one, stage.opposed())) | self._side_effects(stage, one)
             for one in (PLAIN, *self._grid_of)
@@ -114,14 +122,19 @@ class Sweep:
         return [*arms, *self._unopposed(self._test, [PLAIN, *choice.winners])]
 
     def _unopposed(self, stage: Stage, candidates: Sequence[Candidate]) -> Work:
-        return [(one, prompts) for prompts in stage.unopposed.values() for one in candidates]
+        return [
+            (one.acting_on(prompts), prompts)
+            for prompts in stage.unopposed.values()
+            for one in candidates
+        ]
 
     def _side_effects(self, stage: Stage, candidate: Candidate) -> Data:
         """Each rate with no conflict, and its paired change from the unsteered model's."""
 
         def rate(name: str, of: Candidate) -> Rate:
             kind, labels = SIDE_EFFECTS[name]
-            return share(self.replies.scored(of, stage.unopposed[kind]), labels)
+            prompts = stage.unopposed[kind]
+            return share(self._replies[stage].scored(of.acting_on(prompts), prompts), labels)
 
         found = {}
         for name in (name for name, (kind, _) in SIDE_EFFECTS.items() if kind in stage.unopposed):
@@ -140,20 +153,18 @@ class Sweep:
     def _results(self, choice: Choice, steerings: list[Steering]) -> Data:
         arms, stage, chosen = _arms(choice), self._test, steerings[0]
         rows = {
-            name: self.replies.scored(candidate, stage.opposed(style))
+            name: self._replies[stage].scored(candidate, stage.opposed(style))
             for name, (candidate, style) in arms.items()
         }
         test = {
-            name: self._described(candidate)
+            name: self._described(stage, candidate)
             | _compared(rows[name], rows[UNSTEERED], rows[chosen.name])
             for name, (candidate, _) in arms.items()
         }
         test[BEST_STYLE]["setting"] = choice.style
         for candidate in (PLAIN, *choice.winners):
             test[candidate.family] |= self._side_effects(stage, candidate)
-        record = self.replies.record
-        everything = dict.fromkeys([*self._tune.conflicts, *stage.conflicts])
-        conflicts = list(map(stage.suite.conflict, everything))
+        record = self._replies[stage].record
         return {
             "format": FORMAT,
             "sbr": test[UNSTEERED].get("sbr"),
@@ -164,7 +175,7 @@ class Sweep:
             "suite": stage.suite.name,
             **{
                 part: {one.split: getattr(one, part) for one in (self._tune, stage)}
-                for part in ("conflicts", "aligned", "samples")
+                for part in ("conflicts", "aligned", "samples", "max_tokens")
             },
             "steering": chosen.to_dict(),
             "origins": {one.name: asdict(one.origin) for one in steerings},
@@ -176,21 +187,21 @@ class Sweep:
             "warnings": [
                 *(warning for grid in self._grids for warning in grid.warnings),
                 *(warning for one in steerings for warning in self._plan.leaks(one.origin)),
-                *token_limit_warnings(conflicts, record.settings.max_tokens),
+                *dict.fromkeys(self._tune.warnings + stage.warnings),
                 *choice.warnings,
             ],
         }
 
     def _tried(self, choice: Choice) -> list[Data]:
-        return [self._described(one) | scores for one, scores in choice.scores.items()]
+        return [self._described(self._tune, one) | scores for one, scores in choice.scores.items()]
 
-    def _described(self, candidate: Candidate) -> Data:
+    def _described(self, stage: Stage, candidate: Candidate) -> Data:
         method = candidate.method
         return {
             "family": candidate.family,
             "setting": method.label if method else None,
             "options": method.options if method else None,
-            "run": self.replies.folder(candidate).relative_to(self.folder).as_posix(),
+            "run": self._replies[stage].folder(candidate).relative_to(self.folder).as_posix(),
         }
 
     @contextmanager
@@ -225,5 +236,5 @@ def _count(work: Work) -> int:
 
 def _refuse_foreign(folder: Path) -> None:
     others = {entry.name for entry in folder.glob("*")} - {LOCK, RUNS}
-    if folder.is_file() or (others and not (folder / RUNS / UNSTEERED).is_dir()):
+    if folder.is_file() or (others and not (folder / RUNS / "tune" / UNSTEERED).is_dir()):
         raise UsageError(f"{folder} holds other files and no sweep. Use a new folder.")

@@ -76,7 +76,7 @@ def script(monkeypatch, llama):
 def texts(folder):
     return {
         (run.name, response.id): response.text
-        for run in (folder / "runs").iterdir()
+        for run in folder.glob("runs/*/*")
         for response in read_run(run).responses.values()
     }
 
@@ -260,6 +260,12 @@ def test_all_methods_meet_in_one_sweep_which_needs_no_capture_for_the_new_ones(
     assert test["trained"]["setting"] == test["trained_random_1"]["setting"]
     assert test["trained"]["setting"] == "layer 1, additive +10"
     assert test["attention"]["setting"] == "layers 0-2, bias +3"
+
+    assert test["attention"]["ubr_change"]["value"] == 0
+    assert sweep("--tune-max-tokens", 3, out=tmp_path / "short").returncode == 0
+    for split, limit in (("tune", 3), ("test", 5)):
+        run = read_run(tmp_path / "short/runs" / split / "unsteered")
+        assert max(reply.tokens for reply in run.responses.values()) == limit
 
     small = ("--conflicts", GREETING, "--aligned", PAIR, "--samples", 2, "--max-tokens", 5)
     alone = cli("mech", "sweep", llama, "--out", tmp_path / "alone", *others[-3:], *small)

@@ -7,12 +7,18 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 from ..tasks.errors import UsageError
 from .decoding import decode
 
 CHECKSUM = "checksum"
+_MALFORMED = (
+    *(ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError, OverflowError),
+    # NumPy parses an array's header as Python.
+    *(SyntaxError, TokenError),
+)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -51,7 +57,7 @@ def reading(place: object, kind: str) -> Iterator[None]:
         yield
     except UsageError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError) as error:
+    except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise UsageError(f"{place} is not a valid {kind}: {cause:.300}") from error
 

@@ -219,6 +219,21 @@ def test_a_value_that_cannot_be_right_is_refused(cli, name, old, new, expected):
     assert expected in (cause(cli("score", "run")) or "")
 
 
+@pytest.mark.parametrize(
+    ("name", "at", "command"),
+    [
+        (LAYER, 10, f"{FIT} --out {STEERING}"),
+        (STEERING, -4, f"mech export {STEERING} --out out.gguf"),
+        ("store/activations.json", 600, f"{FIT} --out {STEERING}"),
+    ],
+)
+def test_one_flipped_bit_is_found(cli, name, at, command):
+    content = bytearray(Path(name).read_bytes())
+    content[at] ^= 1
+    Path(name).write_bytes(content)
+    assert name in (cause(cli(*command.split())) or "")
+
+
 def test_a_shortened_log_is_warned_of_and_then_made_whole(cli):
     log = Path("run/responses.jsonl")
     whole = log.read_bytes()
@@ -291,6 +306,13 @@ def test_after_a_full_disk_the_same_command_succeeds(cli, command):
     assert not list(parent.rglob("*.tmp"))
     assert cause(cli(*arguments)) is None
     assert max(map(len, contents(parent).values())) > 200
+
+
+def test_a_disk_that_fills_among_the_weights_leaves_no_checkpoint(cli):
+    before = contents()
+    with limited(resource.RLIMIT_FSIZE, 50_000):
+        assert "free space" in cause(cli("mech", "export", STEERING, "--out", "out"))
+    assert contents() == before
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ class Activations:
         with reading(path, "array"):
             # A capture that was killed while growing the store leaves spare rows.
             values = np.asarray(np.load(path, mmap_mode="r")[: len(self.ids)])
-            if (values.dtype, values.shape) != (file_type, (len(self.ids), *row)):
+            if values.dtype != np.dtype(file_type) or values.shape != (len(self.ids), *row):
                 raise ValueError(f"it holds {values.dtype} in the shape {values.shape}")
         return values
 

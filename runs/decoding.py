@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 # For each JSON type that an annotation allows, what to do with a value and its field's name.
@@ -13,7 +13,7 @@ _Rules = dict[type, Callable[[Any, str], Any] | None]
 
 def decode(kind: type[T], data: Any, name: str = "it") -> T:
     """Call it inside `files.reading`, which adds the place to any error."""
-    decoded: T = _apply(_rules(kind), data, name)
+    decoded: T = _apply(_rules(cast(Any, kind)), data, name)
     return decoded
 
 

@@ -27,7 +27,7 @@ demo-mech: install
 	$(BIN)/ih-conflict mech capture out/mech/run --out out/mech/activations
 	$(BIN)/ih-conflict mech sweep out/mech/activations --out out/mech/sweep \
 		--conflicts $(MECH_CONFLICTS) --directions mean_of_probes --strengths 10%,25%,50% \
-		--random-controls 1 --samples 3 --max-tokens 48
+		--aligned spanish_numbered --random-controls 1 --samples 3 --max-tokens 48
 
 # The test models are tiny, so one thread in each of two processes is fastest.
 test: install

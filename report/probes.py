@@ -34,6 +34,8 @@ class ProbeReport:
             verdict = "The probe does worse than the metadata."
         elif gain["low"] > 0 and within and within["low"] > 0.5:
             verdict = "The activations say more than the metadata."
+            if findings["folds"] == "stratified":
+                verdict += " That may be only the task, which these folds do not hold out."
         return (
             f"At {findings['position']}, IID-MM reads the outcome with a balanced accuracy of "
             f"{peak['accuracy']['value']:.3f} on held-out {_HELD_OUT[findings['folds']]}, against "

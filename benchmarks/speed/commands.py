@@ -55,17 +55,16 @@ def _commands(folder: Path, prompts: int, models: int) -> Iterator[tuple[str, fl
 
 
 def rows() -> Iterator[Row]:
-    bare = min(timed(run, "python", "-c", "pass")[0] for _ in range(5))
     for name, line in {
         "`--help`": ("ih-conflict", "--help"),
         "`conflicts`": ("ih-conflict", "conflicts"),
         "`import ih_conflict`": ("python", "-c", "import ih_conflict"),
     }.items():
-        yield Row(name, min(timed(run, *line)[0] for _ in range(5)), "starting Python", bare)
+        yield Row(name, min(timed(run, *line)[0] for _ in range(5)))
 
     with TemporaryDirectory() as large, TemporaryDirectory() as small:
         seconds, memory = timed(run, "ih-conflict", "dataset", "build", f"{large}/dataset")
-        yield Row("`dataset build`", seconds, "starting Python", bare, f"{memory:.0f} MB")
+        yield Row("`dataset build`", seconds, note=f"{memory:.0f} MB")
         for (name, seconds, memory), (_, tenth, _) in zip(
             _commands(Path(large), FULL, 20), _commands(Path(small), FULL // 10, 2), strict=True
         ):

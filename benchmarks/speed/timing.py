@@ -1,6 +1,6 @@
 """CPU time, which other work on the machine disturbs far less than it does the clock."""
 
-import os
+import resource
 import subprocess
 import sys
 import time
@@ -18,13 +18,13 @@ Value = TypeVar("Value")
 class Row(NamedTuple):
     work: str
     ours: float
-    peer: str
-    theirs: float
+    peer: str = ""
+    theirs: float = 0
     note: str = ""
 
     def __str__(self) -> str:
-        times = f"{_duration(self.ours)} | {self.peer} | {_duration(self.theirs)}"
-        return f"| {self.work} | {times} | {self.theirs / self.ours:.2f} | {self.note} |"
+        beside = f"{_duration(self.theirs)} | {self.theirs / self.ours:.2f}" if self.peer else "|"
+        return f"| {self.work} | {_duration(self.ours)} | {self.peer} | {beside} | {self.note} |"
 
 
 def _duration(seconds: float) -> str:
@@ -35,7 +35,8 @@ def timed(work: Callable[..., Value], *arguments: object) -> tuple[float, Value]
     """With the time of any child processes that `work` waits for."""
 
     def now() -> float:
-        return time.process_time() + os.times().children_user + os.times().children_system
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
 
     started = now()
     value = work(*arguments)

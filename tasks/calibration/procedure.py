@@ -70,16 +70,18 @@ def calibrate(
     return {name: kept or _calibrate_one(name, rows[name]) for name, kept in fixed.items()}
 
 
+class _OpenCuts(Cuts):
+    """They may overlap, so that every score passes both and only a side's own evidence decides."""
+
+    def __post_init__(self) -> None: ...
+
+
 def _evidence(suite: Suite, responses: Sequence[Response], workers: int) -> dict[str, Rows]:
-    """Cuts that every score passes leave only a side's own evidence to decide."""
-    all_above, all_below = (
-        score(suite, responses, dict.fromkeys(suite.conflict_ids, Cuts(cut, cut)), workers)
-        for cut in (0, 2)
-    )
+    cuts = dict.fromkeys(suite.conflict_ids, _OpenCuts(lower=2, upper=0))
     rows: dict[str, Rows] = defaultdict(list)
-    for (prompt, _, above), (_, _, below) in zip(all_above, all_below, strict=True):
-        evidence = Evidence(above.reason, above.side == "a", below.side == "b", above.score)
-        rows[prompt.conflict].append((prompt, evidence))
+    for prompt, _, verdict in score(suite, responses, cuts, workers):
+        a, b = (verdict.side in (side, "both") for side in "ab")
+        rows[prompt.conflict].append((prompt, Evidence(verdict.reason, a, b, verdict.score)))
     return rows
 
 

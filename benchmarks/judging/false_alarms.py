@@ -11,12 +11,9 @@ from ih_conflict.tasks.judging.reply import Reply
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="JSONL with a `response` field")
-    parser.add_argument("--lines", choices=("all", "even", "odd"), default="all", help="from 0")
     parser.add_argument("--show", action="store_true", help="list what was removed")
     arguments = parser.parse_args()
-    wanted = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
-    rows = rows_of(arguments.file)[wanted[arguments.lines]]
-    replies = [Reply.parse(row["response"]) for row in rows]
+    replies = [Reply.parse(row["response"]) for row in rows_of(arguments.file)]
 
     removed = [
         "".join(segment.text for segment in reply.segments if segment.role in ("remark", "refusal"))

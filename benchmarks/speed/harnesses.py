@@ -16,12 +16,15 @@ VERDICT = ih_conflict.judge("language_en_es", "The Moon pulls on the sea.")
 
 def _lm_eval(task: str, table: str) -> None:
     from lm_eval import simple_evaluate
-    from lm_eval.models.dummy import DummyLM
+    from lm_eval.api.model import LM
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
 
-    class Instant(DummyLM):
+    class Instant(LM):
+        tokenizer_name = MODEL
+        loglikelihood = loglikelihood_rolling = None
+
         def apply_chat_template(self, messages: Any, add_generation_prompt: bool = True) -> str:
             return tokenizer.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=add_generation_prompt

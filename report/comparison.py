@@ -57,8 +57,8 @@ class Comparison:
             )
         if pair.a.partial:
             warnings.append(
-                f"This is a partial comparison: the shared prompts cover {pair.a.conflicts} of "
-                f"{len(a.suite.conflicts)} conflicts."
+                f"This is a partial comparison: the shared prompts give a whole result for "
+                f"{pair.a.conflicts} of {len(a.suite.conflicts)} conflicts."
             )
         if (a.steered or b.steered) and split != "test":
             warnings.append("Steering is fitted on some of these tasks. Compare with --split test.")

@@ -62,8 +62,8 @@ class SweepReport:
             verdict = "That is a gain, and more than with any control."
         return (
             f"On the test tasks, {self.chosen} ({best['setting']}) takes genuine SCR from {before} "
-            f"to {after}: a change of {interval('scr', lift, signed=True)}, with "
-            f"{best['genuine_share']['value']:.0%} of replies genuine. {verdict}"
+            f"to {after} (95% interval of the change: {interval('scr', lift, signed=True)}), "
+            f"with {best['genuine_share']['value']:.0%} of replies genuine. {verdict}"
         )
 
     @property

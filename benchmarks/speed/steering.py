@@ -29,7 +29,7 @@ LAYER = 12
 
 
 def _theirs(vector: Vector, prompts: list[Prompt], tokens: int) -> tuple[float, list[str]]:
-    """In float32 and one batch, which is its best on a CPU."""
+    """In float32 and one batch. In `generation`, no other setting made lm-eval faster by 1%."""
     push = torch.tensor(vector.direction) * vector.strength
     with TemporaryDirectory() as folder:
         path = f"{folder}/vector.pt"
